@@ -1,0 +1,44 @@
+PYTHON ?= python3
+OTHER_PYTHONS ?= 3.10 3.12 3.13
+BIN := .venv/bin
+# cargo builds the Python binding for this interpreter.
+export PYO3_PYTHON := $(CURDIR)/$(BIN)/python
+
+.PHONY: demo install test test-pythons test-packaging check bench
+
+demo: install
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --group demo
+	$(BIN)/inferprof run --label demo -- $(BIN)/python examples/embed.py
+
+install: $(BIN)/maturin
+	scripts/install-wheel .venv
+
+test: install
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --group test
+	cargo test --locked --workspace --exclude inferprof-python
+	$(BIN)/pytest
+
+# The recorder's tests on the other supported versions of Python.
+test-pythons: $(BIN)/maturin
+	set -e; for version in $(OTHER_PYTHONS); do \
+		scripts/environment $$version recorder-test; \
+		target/python$$version/bin/pytest tests/recorder; \
+	done
+
+test-packaging: $(BIN)/maturin
+	scripts/test-packaging
+
+check: $(BIN)/maturin
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --group check
+	cargo fmt --check
+	cargo clippy --locked --workspace --all-targets -- --deny warnings
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+
+bench: install
+	$(BIN)/python bench/main.py $(ONLY)
+
+$(BIN)/maturin:
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet 'maturin>=1.10,<2' uv

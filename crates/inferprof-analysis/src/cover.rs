@@ -1,0 +1,94 @@
+//! The union of intervals.
+
+use inferprof_profile::{Interval, Nanos, Time};
+
+/// The time that any of some intervals covers.
+#[derive(Clone, Debug, Default)]
+pub struct Cover {
+    /// Sorted, and with gaps between them.
+    pieces: Vec<Interval>,
+    /// The length of the pieces before each.
+    before: Vec<Nanos>,
+}
+
+impl FromIterator<Interval> for Cover {
+    fn from_iter<I: IntoIterator<Item = Interval>>(intervals: I) -> Self {
+        let mut pieces: Vec<_> = intervals.into_iter().filter(|piece| piece.start < piece.end).collect();
+        // The stable sort takes linear time on what is mostly sorted already.
+        pieces.sort_by_key(|piece| piece.start);
+        pieces.dedup_by(|next, kept| {
+            let joins = next.start <= kept.end;
+            if joins {
+                kept.end = kept.end.max(next.end);
+            }
+            joins
+        });
+        let lengths = pieces.iter().map(|piece| piece.length());
+        let before =
+            lengths.scan(Nanos::ZERO, |sum, length| Some(std::mem::replace(sum, *sum + length))).collect();
+        Self { pieces, before }
+    }
+}
+
+impl Cover {
+    pub fn pieces(&self) -> &[Interval] {
+        &self.pieces
+    }
+
+    pub fn length(&self) -> Nanos {
+        self.length_before(Time(i64::MAX), &mut 0)
+    }
+
+    pub fn length_within(&self, interval: Interval) -> Nanos {
+        self.length_within_near(interval, &mut 0)
+    }
+
+    /// Takes constant time when each call is close to the one before. `hint` starts at zero.
+    pub fn length_within_near(&self, interval: Interval, hint: &mut usize) -> Nanos {
+        let before_start = self.length_before(interval.start, hint);
+        self.length_before(interval.end, hint) - before_start
+    }
+
+    fn length_before(&self, time: Time, hint: &mut usize) -> Nanos {
+        let has_begun = |piece: &Interval| piece.start <= time;
+        let nearby = &self.pieces[*hint..self.pieces.len().min(*hint + 16)];
+        let begun = match nearby {
+            [first, .., last] if has_begun(first) && !has_begun(last) => {
+                *hint + nearby.partition_point(has_begun)
+            }
+            _ => self.pieces.partition_point(has_begun),
+        };
+        let Some(last) = begun.checked_sub(1) else { return Nanos::ZERO };
+        *hint = last;
+        self.before[last] + (time.min(self.pieces[last].end) - self.pieces[last].start)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    fn interval() -> impl Strategy<Value = Interval> {
+        (0..300i64, 0..12i64).prop_map(|(start, length)| Interval::new(Time(start), Time(start + length)))
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
+        #[test]
+        fn agrees_with_counting_each_nanosecond(
+            intervals in prop::collection::vec(interval(), 0..60),
+            queries in prop::collection::vec(interval(), 1..20),
+        ) {
+            let (cover, mut hint) = (Cover::from_iter(intervals.iter().copied()), 0);
+            for query in queries {
+                let covered = |&t: &i64| intervals.iter().any(|i| i.start.0 <= t && t < i.end.0);
+                let expected = (query.start.0..query.end.0).filter(covered).count();
+                prop_assert_eq!(cover.length_within_near(query, &mut hint), Nanos(expected as i64));
+            }
+        }
+    }
+}

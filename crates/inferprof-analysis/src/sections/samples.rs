@@ -1,0 +1,123 @@
+//! Gathers each section's durations, so that a profile can be dropped before the next is read.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+
+use inferprof_profile::{Better, Interval, Names, Nanos, PathId, Paths, Profile, Run};
+use serde::Serialize;
+
+use super::self_time::covered_by_children;
+
+#[derive(Clone, Debug, Serialize)]
+pub struct RunSummary {
+    #[serde(flatten)]
+    pub run: Run,
+    pub processes: usize,
+    pub steps: usize,
+    /// From the start of the first section to the end of the last.
+    #[serde(rename = "wall_ns")]
+    pub wall: Nanos,
+}
+
+#[derive(Debug, Default)]
+pub struct SectionSamples {
+    pub durations: Vec<Nanos>,
+    pub self_time: Nanos,
+    pub suspended: Nanos,
+}
+
+#[derive(Debug, Default)]
+pub struct MetricSamples {
+    pub better: Option<Better>,
+    pub count: usize,
+    /// The median of each run that has the metric.
+    pub run_values: Vec<f64>,
+}
+
+#[derive(Debug, Default)]
+pub struct Samples {
+    pub names: Names,
+    pub paths: Paths,
+    /// Indexed by path.
+    pub sections: Vec<SectionSamples>,
+    pub metrics: BTreeMap<String, MetricSamples>,
+    pub runs: Vec<RunSummary>,
+    pub warnings: Vec<String>,
+    /// Warm-up: how many samples to leave out at the start of each section in each process.
+    pub skip: usize,
+}
+
+impl Samples {
+    pub fn skipping(skip: usize) -> Self {
+        Self { skip, ..Self::default() }
+    }
+
+    pub fn add(&mut self, profile: &Profile) {
+        self.add_sections(profile);
+        self.add_metrics(profile);
+        self.warnings.extend(profile.warnings.iter().cloned());
+        let wall =
+            profile.spans.intervals.iter().copied().reduce(Interval::hull).unwrap_or_default().length();
+        let (processes, steps) = (profile.processes.len(), profile.step_ends.len());
+        self.runs.push(RunSummary { run: profile.run.clone(), processes, steps, wall });
+    }
+
+    fn add_sections(&mut self, profile: &Profile) {
+        let (spans, table_len) = (&profile.spans, profile.paths.table_len());
+        let mut rows = vec![Vec::new(); table_len];
+        spans.paths.iter().enumerate().for_each(|(row, path)| rows[path.index()].push(row as u32));
+        let mut children = vec![Vec::new(); table_len];
+        profile.paths.ids().for_each(|path| children[profile.paths.parent(path).index()].push(path));
+
+        let mut own_ids = vec![PathId::ROOT];
+        for path in profile.paths.ids() {
+            let name = self.names.intern(&profile.names[profile.paths.name(path)]);
+            let own = self.paths.child(own_ids[profile.paths.parent(path).index()], name);
+            own_ids.push(own);
+            self.sections.resize_with(self.paths.table_len(), Default::default);
+
+            let (all, samples) = (&rows[path.index()], &mut self.sections[own.index()]);
+            let counted = after_warm_up(profile, all, self.skip);
+            let before = samples.durations.len();
+            samples.durations.extend(counted.iter().map(|&row| spans.intervals[row as usize].length()));
+            samples.self_time += samples.durations[before..].iter().copied().sum();
+            samples.suspended +=
+                counted.iter().filter_map(|&row| Some(spans.detail(row as usize)?.suspended)).sum();
+            if !children[path.index()].is_empty() {
+                let inside = children[path.index()].iter().flat_map(|child| &rows[child.index()]).copied();
+                samples.self_time = samples.self_time - covered_by_children(profile, all, &counted, inside);
+            }
+        }
+    }
+
+    fn add_metrics(&mut self, profile: &Profile) {
+        let mut values = BTreeMap::<_, (Vec<f64>, Option<Better>)>::new();
+        for sample in profile.metrics.iter().filter(|sample| sample.value.is_finite()) {
+            let (values, better) = values.entry(sample.name).or_default();
+            values.push(sample.value);
+            *better = sample.better.or(*better);
+        }
+        let left_out = profile.metrics.iter().filter(|sample| !sample.value.is_finite()).count();
+        if left_out > 0 {
+            self.warnings.push(format!("left out {left_out} metric samples that were NaN or infinite"));
+        }
+        for (name, (mut values, better)) in values {
+            let metric = self.metrics.entry(profile.names[name].to_owned()).or_default();
+            metric.better = better.or(metric.better);
+            metric.count += values.len();
+            metric.run_values.push(crate::percentiles::median(&mut values));
+        }
+    }
+}
+
+/// A section that ran no more than `skip` times in a process keeps them all, or one-off work would vanish.
+fn after_warm_up<'a>(profile: &Profile, rows: &'a [u32], skip: usize) -> Cow<'a, [u32]> {
+    if skip == 0 {
+        return rows.into();
+    }
+    let process = |row: u32| profile.lane(profile.spans.lanes[row as usize]).process;
+    let mut sorted = rows.to_vec();
+    sorted.sort_by_key(|&row| (process(row), profile.spans.intervals[row as usize].start));
+    let by_process = sorted.chunk_by(|&a, &b| process(a) == process(b));
+    by_process.flat_map(|rows| if rows.len() > skip { &rows[skip..] } else { rows }).copied().collect()
+}

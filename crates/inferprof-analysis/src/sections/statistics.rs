@@ -1,0 +1,159 @@
+//! The result of `inferprof report`.
+
+use std::cmp::Reverse;
+
+use inferprof_profile::{Better, Names, Nanos, PathId, Paths};
+
+use super::samples::SectionSamples;
+use super::{PathFilter, RunSummary, Samples};
+use crate::percentiles::{median, percentiles};
+
+const HOTTEST: usize = 10;
+/// Only a section's own name counts: the stages inside a frame have no frame rate.
+const FRAME_NAMES: [&str; 2] = ["frame_pipeline", "emit_block"];
+
+/// Times are in nanoseconds.
+#[derive(Clone, Copy, Debug)]
+pub struct Distribution {
+    pub count: usize,
+    pub total: Nanos,
+    pub mean: f64,
+    pub min: f64,
+    pub p50: f64,
+    pub p90: f64,
+    pub p99: f64,
+    pub max: f64,
+}
+
+impl Distribution {
+    /// Reorders `lengths`.
+    pub fn of(lengths: &mut [Nanos]) -> Option<Self> {
+        let (min, max) = (lengths.iter().min()?.as_f64(), lengths.iter().max()?.as_f64());
+        let (count, total) = (lengths.len(), lengths.iter().copied().sum::<Nanos>());
+        let [p50, p90, p99] = percentiles(lengths, [0.5, 0.9, 0.99]);
+        Some(Self { count, total, mean: total.as_f64() / count as f64, min, p50, p90, p99, max })
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct SectionStatistics {
+    pub time: Distribution,
+    pub self_time: Nanos,
+    pub suspended: Nanos,
+    pub fps: Option<f64>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct SectionRow {
+    pub path: PathId,
+    pub depth: usize,
+    /// None for a row that only holds others: it was filtered out, or never ended.
+    pub statistics: Option<SectionStatistics>,
+}
+
+#[derive(Clone, Debug)]
+pub struct MetricStatistics {
+    pub name: String,
+    /// The median of the runs' medians.
+    pub value: f64,
+    pub count: usize,
+    pub better: Option<Better>,
+}
+
+#[derive(Debug)]
+pub struct SectionReport {
+    pub runs: Vec<RunSummary>,
+    /// The tree, depth first, the largest total first among siblings.
+    pub rows: Vec<SectionRow>,
+    pub hottest_by_mean: Vec<(PathId, SectionStatistics)>,
+    pub hottest_by_p99: Vec<(PathId, SectionStatistics)>,
+    pub metrics: Vec<MetricStatistics>,
+    pub skip: usize,
+    pub warnings: Vec<String>,
+    names: Names,
+    paths: Paths,
+}
+
+impl SectionReport {
+    pub fn new(samples: Samples, filter: &PathFilter) -> Self {
+        let Samples { names, paths, sections, metrics, runs, mut warnings, skip } = samples;
+        let any_recorded = sections.iter().any(|section| !section.durations.is_empty());
+        let mut statistics = vec![None; paths.table_len()];
+        for ((index, section), kept) in sections.into_iter().enumerate().zip(filter.keeps(&paths, &names)) {
+            if kept {
+                statistics[index] = summarise(section, &names[paths.name(PathId(index as u32))]);
+            }
+        }
+        let rows = tree_rows(&paths, &statistics);
+        if rows.is_empty() && any_recorded {
+            warnings.push(
+                "no section is left by --include and --exclude, which match the start of a full path".into(),
+            );
+        }
+        let hottest = |key: fn(&Distribution) -> f64| {
+            let mut ranked: Vec<_> =
+                rows.iter().filter_map(|row| Some((row.path, row.statistics?))).collect();
+            ranked.sort_by(|a, b| key(&b.1.time).total_cmp(&key(&a.1.time)));
+            ranked.truncate(HOTTEST);
+            ranked
+        };
+        let (hottest_by_mean, hottest_by_p99) = (hottest(|time| time.mean), hottest(|time| time.p99));
+        let metrics = metrics.into_iter().map(|(name, mut metric)| MetricStatistics {
+            name,
+            value: median(&mut metric.run_values),
+            count: metric.count,
+            better: metric.better,
+        });
+        Self {
+            runs,
+            rows,
+            hottest_by_mean,
+            hottest_by_p99,
+            metrics: metrics.collect(),
+            skip,
+            warnings,
+            names,
+            paths,
+        }
+    }
+
+    pub fn name(&self, path: PathId) -> &str {
+        &self.names[self.paths.name(path)]
+    }
+
+    pub fn full_path(&self, path: PathId) -> String {
+        self.paths.text(path, &self.names)
+    }
+
+    /// The rows that have statistics.
+    pub fn sections(&self) -> impl Iterator<Item = (PathId, &SectionStatistics)> + Clone {
+        self.rows.iter().filter_map(|row| Some((row.path, row.statistics.as_ref()?)))
+    }
+}
+
+fn summarise(mut section: SectionSamples, name: &str) -> Option<SectionStatistics> {
+    let time = Distribution::of(&mut section.durations)?;
+    let is_frame = FRAME_NAMES.iter().any(|frame| name.contains(frame)) && time.mean > 0.0;
+    let SectionSamples { self_time, suspended, .. } = section;
+    Some(SectionStatistics { time, self_time, suspended, fps: is_frame.then(|| 1e9 / time.mean) })
+}
+
+fn tree_rows(paths: &Paths, statistics: &[Option<SectionStatistics>]) -> Vec<SectionRow> {
+    // A row without statistics weighs as much as those inside it, and is left out when there are none.
+    let mut children = vec![Vec::<(Nanos, PathId)>::new(); paths.table_len()];
+    for path in paths.ids().rev() {
+        let inside = children[path.index()].iter().map(|child| child.0).reduce(std::ops::Add::add);
+        if let Some(weight) = statistics[path.index()].map(|own| own.time.total).or(inside) {
+            children[paths.parent(path).index()].push((weight, path));
+        }
+    }
+    let (mut rows, mut pending) = (Vec::new(), vec![(PathId::ROOT, 0)]);
+    while let Some((path, level)) = pending.pop() {
+        if path != PathId::ROOT {
+            rows.push(SectionRow { path, depth: level - 1, statistics: statistics[path.index()] });
+        }
+        children[path.index()].sort_by_key(|&(weight, path)| (weight, Reverse(path)));
+        pending.extend(children[path.index()].iter().map(|&(_, child)| (child, level + 1)));
+    }
+    rows
+}

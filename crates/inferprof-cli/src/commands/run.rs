@@ -1,0 +1,77 @@
+use std::ffi::OsString;
+use std::io::Write;
+use std::path::PathBuf;
+use std::process::Command;
+
+use inferprof::format::LOG_EXTENSION;
+use inferprof::internal::{DIR_VARIABLE, Settings, fold_dead_processes, random_run, variable};
+use inferprof_analysis::sections::{PathFilter, Samples, SectionReport};
+use inferprof_profile::read::Catalog;
+use inferprof_report::sections::{Layout, page};
+
+use crate::{Error, output, workload};
+
+/// Reading more than this for the summary would hold up the shutdown of a long-lived server.
+const SUMMARY_BYTES: u64 = 64 << 20;
+
+/// Record a command and its children, print a summary, and return the command's exit code
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  inferprof run -o profiling --label round0 -- python serve.py")]
+pub struct Run {
+    /// The folder to record into; earlier runs in it are kept [default: INFERPROF_DIR, or profiling]
+    #[arg(short, long, value_name = "DIR")]
+    output: Option<PathBuf>,
+    /// A name to select this run by [default: INFERPROF_LABEL]
+    #[arg(long)]
+    label: Option<String>,
+    /// Gives launches on several machines one run [default: a new id]
+    #[arg(long, value_name = "ID", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    run_id: Option<String>,
+    /// The command and its arguments
+    #[arg(required = true, trailing_var_arg = true, value_name = "CMD")]
+    command: Vec<OsString>,
+}
+
+impl Run {
+    pub fn run(self) -> Result<u8, Error> {
+        let folder = self.output.or(variable(&[DIR_VARIABLE]).map(Into::into)).unwrap_or("profiling".into());
+        let settings =
+            Settings { run: self.run_id.unwrap_or_else(random_run), ..Settings::new(&folder, self.label) };
+        let (program, arguments) = (&self.command[0], &self.command[1..]);
+        let status = workload::run(Command::new(program).args(arguments).envs(settings.child_environment()))
+            .map_err(|cause| Error::Launch { program: program.display().to_string(), cause })?;
+
+        fold_dead_processes(&settings);
+        let files: Vec<_> = settings.files(LOG_EXTENSION).collect();
+        if files.is_empty() {
+            output::note("nothing was recorded: the command ran no inferprof.section(), or could not write");
+        } else {
+            // The exit code is the command's, whatever becomes of the summary.
+            summarise(&files).unwrap_or_else(|error| output::warn(&[error.to_string()]));
+            let report =
+                ["inferprof", "report", &folder.to_string_lossy(), "--run", &settings.run].map(String::from);
+            output::note(&format!(
+                "for the full report: {}",
+                inferprof::internal::command_line(report.into_iter())
+            ));
+        }
+        Ok(workload::exit_code(status))
+    }
+}
+
+fn summarise(files: &[PathBuf]) -> Result<(), Error> {
+    if files.iter().filter_map(|file| file.metadata().ok()).map(|file| file.len()).sum::<u64>()
+        > SUMMARY_BYTES
+    {
+        output::note("the recording is too large for a quick summary");
+        return Ok(());
+    }
+    let mut samples = Samples::default();
+    for stored in Catalog::discover(files)?.runs {
+        samples.add(&stored.load()?);
+    }
+    let report = SectionReport::new(samples, &PathFilter::default());
+    writeln!(std::io::stderr(), "\n{}", page(&report, Layout::Brief).text())?;
+    output::warn(&report.warnings);
+    Ok(())
+}

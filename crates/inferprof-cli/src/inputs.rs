@@ -1,0 +1,70 @@
+//! The paths that a command reads, and which of their runs.
+
+use std::path::PathBuf;
+
+use inferprof_profile::Profile;
+use inferprof_profile::read::Catalog;
+use inferprof_report::sections::describe_run;
+
+use crate::Error;
+
+const RUNS_LISTED: usize = 10;
+
+#[derive(clap::Args)]
+pub struct Inputs {
+    /// Files or folders, gzipped or not
+    #[arg(required = true, value_name = "PATH")]
+    pub paths: Vec<PathBuf>,
+    /// Only the run whose id starts with this, or "latest"
+    #[arg(long, value_name = "ID")]
+    pub run: Option<String>,
+    /// Only the runs with this label
+    #[arg(long)]
+    pub label: Option<String>,
+}
+
+impl Inputs {
+    /// The selected runs: at least one, oldest first.
+    pub fn select(&self) -> Result<Catalog, Error> {
+        let mut catalog = Catalog::discover(&self.paths)?;
+        let known: Vec<_> =
+            catalog.runs.iter().rev().take(RUNS_LISTED).map(|s| describe_run(&s.run)).collect();
+        let refuse =
+            |problem: String| Err(Error::Usage(format!("{problem}; the latest are {}", known.join("; "))));
+        let runs = &mut catalog.runs;
+        if let Some(label) = &self.label {
+            runs.retain(|stored| stored.run.label.as_ref() == Some(label));
+            if runs.is_empty() {
+                return refuse(format!("no run has the label '{label}'"));
+            }
+        }
+        match self.run.as_deref() {
+            None => {}
+            Some(id) if runs.iter().any(|stored| stored.run.id == id) => {
+                runs.retain(|stored| stored.run.id == id)
+            }
+            Some("latest") => drop(runs.drain(..runs.len() - 1)),
+            Some(start) => {
+                runs.retain(|stored| stored.run.id.starts_with(start));
+                if runs.len() != 1 {
+                    return refuse(format!("--run '{start}' matches {} runs", runs.len()));
+                }
+            }
+        }
+        Ok(catalog)
+    }
+}
+
+/// For a command that looks at one run. What the user should know of the choice is among its warnings.
+pub fn load_latest(catalog: &Catalog) -> Result<Profile, Error> {
+    let latest = catalog.runs.last().ok_or_else(|| Error::Usage("there is no run to read".into()))?;
+    let mut profile = latest.load()?;
+    profile.warnings.extend(catalog.warnings.iter().cloned());
+    if catalog.runs.len() > 1 {
+        let (id, count) = (&latest.run.id, catalog.runs.len());
+        profile
+            .warnings
+            .push(format!("using {id}, the latest of {count} runs; choose with --run or --label"));
+    }
+    Ok(profile)
+}

@@ -1,0 +1,57 @@
+//! The `inferprof` command, as a library so that the Python package can hold the same one.
+
+mod commands;
+mod error;
+mod inputs;
+mod output;
+mod workload;
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use clap::Parser;
+
+use commands::Command;
+pub use error::Error;
+
+const BAD_INPUT: u8 = 2;
+
+/// A profiler for ML inference.
+#[derive(Parser)]
+#[command(name = "inferprof", bin_name = "inferprof", version, no_binary_name = true, max_term_width = 110)]
+#[command(after_help = "Example:\n  inferprof run -- python serve.py\n  inferprof report profiling")]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+}
+
+/// Runs the command line, without the program's name, and returns the exit code.
+pub fn main(arguments: Vec<OsString>) -> u8 {
+    match Arguments::try_parse_from(arguments).map(|arguments| arguments.command.run()) {
+        Ok(Ok(code)) => code,
+        Ok(Err(error)) if error.is_closed_pipe() => 0,
+        Ok(Err(error)) => {
+            output::note(&format!("error: {error}"));
+            BAD_INPUT
+        }
+        Err(usage) => {
+            let _ = usage.print();
+            usage.exit_code() as u8
+        }
+    }
+}
+
+/// What a command prints for `--json`.
+pub fn query(arguments: Vec<OsString>) -> Result<String, Error> {
+    let arguments = Arguments::try_parse_from(arguments).map_err(|usage| {
+        let message = usage.to_string();
+        Error::Usage(message.lines().next().unwrap_or_default().trim_start_matches("error: ").to_owned())
+    })?;
+    let mut json = Vec::new();
+    arguments.command.write_json(&mut json)?;
+    Ok(String::from_utf8_lossy(&json).into_owned())
+}
+
+pub fn check_readable(paths: &[PathBuf]) -> Result<(), Error> {
+    Ok(inferprof_profile::read::Catalog::discover(paths).map(drop)?)
+}

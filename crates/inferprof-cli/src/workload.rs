@@ -1,0 +1,51 @@
+//! Runs the user's command as if we were not there.
+#![allow(unsafe_code)]
+
+use std::io;
+use std::os::unix::process::ExitStatusExt;
+use std::process::{Command, ExitStatus};
+
+use libc::{SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, c_int};
+use signal_hook::iterator::SignalsInfo;
+use signal_hook::iterator::exfiltrator::WithOrigin;
+
+const FORWARDED: [c_int; 6] = [SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2];
+
+/// Under `nohup`, say. The child inherits that only if we leave it alone.
+fn is_ignored(signal: c_int) -> bool {
+    // SAFETY: all zeroes are a valid `sigaction`, and with no new action the call only reads the current one.
+    unsafe {
+        let mut current: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(signal, std::ptr::null(), &mut current) == 0 && current.sa_sigaction == libc::SIG_IGN
+    }
+}
+
+/// Waits for `command`, but never for its descendants. A signal that a process sends us goes on to it; one
+/// from the terminal has reached it already.
+pub fn run(command: &mut Command) -> io::Result<ExitStatus> {
+    let forwarded: Vec<_> = FORWARDED.into_iter().filter(|&signal| !is_ignored(signal)).collect();
+    let mut signals = SignalsInfo::<WithOrigin>::new(forwarded.iter().chain(&[SIGCHLD]))?;
+    let mut child = command.spawn()?;
+    let status = loop {
+        if let Some(status) = child.try_wait()? {
+            break status;
+        }
+        for origin in signals.wait() {
+            let from_another = origin.process.is_some_and(|sender| sender.pid as u32 != child.id());
+            if origin.signal != SIGCHLD && from_another {
+                // SAFETY: the child has not been reaped, so the id is still its own.
+                unsafe { libc::kill(child.id() as libc::pid_t, origin.signal) };
+            }
+        }
+    };
+    for signal in forwarded {
+        // SAFETY: restores the default action, so that Ctrl-C can end what we do next.
+        unsafe { libc::signal(signal, libc::SIG_DFL) };
+    }
+    Ok(status)
+}
+
+/// As a shell reports it.
+pub fn exit_code(status: ExitStatus) -> u8 {
+    status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8
+}

@@ -1,0 +1,69 @@
+use serde_json::value::RawValue;
+
+use super::{Interval, LaneId, NameId, Nanos, PathId};
+
+/// A JSON object.
+pub type Args = Box<RawValue>;
+
+/// One timed section on the host.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Span {
+    pub interval: Interval,
+    pub path: PathId,
+    pub lane: LaneId,
+    pub category: NameId,
+}
+
+/// What few spans have.
+#[derive(Clone, Debug, Default)]
+pub struct SpanDetail {
+    pub args: Option<Args>,
+    /// The part of a decorated coroutine's time in which it was suspended.
+    pub suspended: Nanos,
+}
+
+/// Columns, in no particular order of rows.
+#[derive(Debug, Default)]
+pub struct Spans {
+    pub intervals: Vec<Interval>,
+    pub paths: Vec<PathId>,
+    pub lanes: Vec<LaneId>,
+    pub categories: Vec<NameId>,
+    /// By ascending row.
+    details: Vec<(usize, SpanDetail)>,
+}
+
+impl Spans {
+    #[inline]
+    pub fn push(&mut self, span: Span, detail: Option<SpanDetail>) {
+        if let Some(detail) = detail {
+            self.details.push((self.len(), detail));
+        }
+        self.intervals.push(span.interval);
+        self.paths.push(span.path);
+        self.lanes.push(span.lane);
+        self.categories.push(span.category);
+    }
+
+    pub fn len(&self) -> usize {
+        self.intervals.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.intervals.is_empty()
+    }
+
+    pub fn get(&self, row: usize) -> Span {
+        let (interval, path) = (self.intervals[row], self.paths[row]);
+        Span { interval, path, lane: self.lanes[row], category: self.categories[row] }
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = Span> {
+        (0..self.len()).map(|row| self.get(row))
+    }
+
+    pub fn detail(&self, row: usize) -> Option<&SpanDetail> {
+        let found = self.details.binary_search_by_key(&row, |(row, _)| *row).ok()?;
+        Some(&self.details[found].1)
+    }
+}

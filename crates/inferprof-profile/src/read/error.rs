@@ -1,0 +1,39 @@
+use std::io;
+use std::path::{Path, PathBuf};
+
+#[derive(Debug, thiserror::Error)]
+#[error("{}: {cause}", path.display())]
+pub struct ReadError {
+    pub path: PathBuf,
+    pub cause: Cause,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum Cause {
+    #[error("no such file or folder")]
+    NotFound,
+    #[error("{0}")]
+    Io(io::Error),
+    #[error("the file is empty")]
+    Empty,
+    #[error("not a regular file; save the data to a file first")]
+    NotAFile,
+    #[error("not a format that inferprof reads")]
+    Foreign,
+    #[error("the folder holds no recording")]
+    NothingInFolder,
+    #[error("written in format version {0}, which is newer than this inferprof; upgrade it")]
+    TooNew(u32),
+}
+
+impl From<io::Error> for Cause {
+    fn from(error: io::Error) -> Self {
+        if error.kind() == io::ErrorKind::NotFound { Self::NotFound } else { Self::Io(error) }
+    }
+}
+
+impl Cause {
+    pub(super) fn at(self, path: &Path) -> ReadError {
+        ReadError { path: path.to_owned(), cause: self }
+    }
+}

@@ -1,0 +1,108 @@
+//! inferprof's own recordings. The bytes are described in `inferprof::format`.
+
+mod frames;
+mod records;
+mod ticks;
+
+use std::fs::File;
+use std::path::{Path, PathBuf};
+
+use inferprof::format::buffer_file::Snapshot;
+use inferprof::format::frame::Frame;
+use inferprof::format::{
+    BUFFER_EXTENSION, LOG_EXTENSION, LOG_HEADER_BYTES, LOG_MAGIC, LOSS_COUNTERS, Loss, VERSION,
+};
+
+use super::{Cause, ReadError, input};
+use crate::{Format, Process, Profile, Run, Time};
+use frames::Frames;
+use records::RecordReader;
+use ticks::TickConverter;
+
+pub fn is_named_like_log(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension == LOG_EXTENSION)
+}
+
+pub fn identify(path: &Path, head: &[u8]) -> Result<Run, Cause> {
+    if !head.starts_with(&LOG_MAGIC[..head.len().min(LOG_MAGIC.len())]) {
+        return Err(Cause::Foreign);
+    }
+    let version =
+        head.get(LOG_MAGIC.len()..).and_then(<[u8]>::first_chunk).map(|bytes| u32::from_le_bytes(*bytes));
+    if let Some(version) = version.filter(|&version| version > VERSION) {
+        return Err(Cause::TooNew(version));
+    }
+    // The name stands in when the file is cut before its metadata.
+    let id = path.file_prefix().unwrap_or_default().to_string_lossy().into_owned();
+    let mut run = Run { id, format: Format::Recording, ..Run::default() };
+    for frame in Frames::read(head.get(LOG_HEADER_BYTES..).unwrap_or_default()).frames.into_iter().take(2) {
+        match frame {
+            Frame::Metadata(pairs) => {
+                let value =
+                    |wanted| pairs.iter().find(|(key, _)| *key == wanted).map(|pair| pair.1.to_owned());
+                (run.id, run.label) = (value("run").unwrap_or(run.id), value("label"));
+            }
+            Frame::Clock { unix_ns, .. } => run.started = Some(Time(unix_ns as i64)),
+            _ => {}
+        }
+    }
+    Ok(run)
+}
+
+pub fn read(files: &[PathBuf], profile: &mut Profile) -> Result<(), ReadError> {
+    let mut losses = [0u64; LOSS_COUNTERS];
+    for path in files {
+        let lost = read_process(path, profile).map_err(|cause| cause.at(path))?;
+        losses = std::array::from_fn(|index| losses[index].saturating_add(lost[index]));
+    }
+    for loss in Loss::ALL.into_iter().filter(|&loss| losses[loss as usize] > 0) {
+        profile.warnings.push(format!("the recorder dropped {} {}", losses[loss as usize], loss.describe()));
+    }
+    for (key, value) in profile.processes.iter().flat_map(|process| &process.metadata) {
+        if !["run", "label", "pid"].contains(&key.as_str()) {
+            profile.run.metadata.entry(key.clone()).or_insert_with(|| value.clone());
+        }
+    }
+    Ok(())
+}
+
+fn read_process(path: &Path, profile: &mut Profile) -> Result<[u64; LOSS_COUNTERS], Cause> {
+    // Before the log, which is what makes it safe to read a process that still runs.
+    let buffers =
+        File::open(path.with_extension(BUFFER_EXTENSION)).and_then(|file| Snapshot::read(&file)).ok();
+    let bytes = input::read_up_to(path, u64::MAX)?;
+    let Frames { mut frames, damaged_bytes } =
+        Frames::read(bytes.get(LOG_HEADER_BYTES..).unwrap_or_default());
+    let complete = frames.last() == Some(&Frame::End)
+        || buffers.as_ref().is_some_and(|buffers| buffers.log_length <= bytes.len() as u64);
+    frames.extend(buffers.iter().flat_map(Snapshot::frames));
+
+    let (mut process, mut clock, mut losses) = (Process::default(), Vec::new(), [0; LOSS_COUNTERS]);
+    for frame in &frames {
+        match frame {
+            Frame::Metadata(pairs) => {
+                process.metadata.extend(pairs.iter().map(|&(k, v)| (k.into(), v.into())))
+            }
+            Frame::Clock { ticks, unix_ns } => clock.push((*ticks, Time(*unix_ns as i64))),
+            Frame::Losses(counts) => losses = std::array::from_fn(|index| counts[index].max(losses[index])),
+            Frame::Piece { .. } | Frame::End => {}
+        }
+    }
+    process.pid = process.metadata.get("pid").and_then(|pid| pid.parse().ok()).unwrap_or_default();
+    process.rank = process.metadata.get("rank").and_then(|rank| rank.parse().ok());
+    process.name = process.metadata.get("command").cloned().unwrap_or_default();
+    let process = profile.add_process(process);
+
+    let unreadable_bytes = match TickConverter::new(clock) {
+        Some(ticks) => RecordReader::new(profile, process, ticks).read(&frames),
+        None => 0,
+    };
+    if damaged_bytes > 0 || (complete && unreadable_bytes > 0) {
+        let skipped = damaged_bytes + unreadable_bytes;
+        profile.warnings.push(format!("{} is damaged: skipped {skipped} bytes", path.display()));
+    }
+    if !complete {
+        profile.warnings.push(format!("{} is cut short: read up to the cut", path.display()));
+    }
+    Ok(losses)
+}

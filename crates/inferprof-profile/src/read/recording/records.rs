@@ -1,0 +1,154 @@
+//! Puts the records of one process into the profile's tables.
+
+use inferprof::Value;
+use inferprof::format::frame::Frame;
+use inferprof::format::record::{BlockDecoder, Record};
+use inferprof::format::{self as stored, MAX_PATHS};
+use rustc_hash::FxHashMap;
+
+use super::ticks::TickConverter;
+use crate::*;
+
+/// For a section whose definition was in a damaged or missing part of the file.
+const UNKNOWN: &str = "(unknown)";
+
+pub struct RecordReader<'a> {
+    profile: &'a mut Profile,
+    process: ProcessId,
+    ticks: TickConverter,
+    lanes: FxHashMap<stored::LaneId, LaneId>,
+    last_lane: Option<(stored::LaneId, LaneId)>,
+    /// Parent, name and category, by stored id. Another thread's block may use one before it is defined.
+    paths: Vec<Option<(stored::PathId, NameId, NameId)>>,
+    detail: Option<SpanDetail>,
+}
+
+impl<'a> RecordReader<'a> {
+    pub fn new(profile: &'a mut Profile, process: ProcessId, ticks: TickConverter) -> Self {
+        Self {
+            profile,
+            process,
+            ticks,
+            lanes: Default::default(),
+            last_lane: None,
+            paths: Vec::new(),
+            detail: None,
+        }
+    }
+
+    /// Returns how many bytes made no sense, as the rest of a block does when a piece of it is missing.
+    pub fn read(mut self, frames: &[Frame]) -> usize {
+        let first_span = self.profile.spans.len();
+        let mut blocks = FxHashMap::<u64, BlockDecoder>::default();
+        let mut unreadable = 0;
+        for frame in frames {
+            if let Frame::Piece { sequence, offset, bytes } = *frame {
+                let block = blocks.entry(sequence).or_default();
+                if block.feed(offset as usize, bytes, |lane, record| self.add(lane, record)).is_err() {
+                    unreadable += bytes.len();
+                }
+            }
+        }
+        self.resolve_paths(first_span);
+        unreadable
+    }
+
+    #[inline]
+    fn lane(&mut self, stored: stored::LaneId) -> LaneId {
+        if let Some((_, lane)) = self.last_lane.filter(|(last, _)| *last == stored) {
+            return lane;
+        }
+        let unnamed = Lane { process: self.process, ..Lane::default() };
+        let lane = *self.lanes.entry(stored).or_insert_with(|| self.profile.add_lane(unnamed));
+        self.last_lane = Some((stored, lane));
+        lane
+    }
+
+    #[inline(always)]
+    fn add(&mut self, lane: stored::LaneId, record: Record) {
+        let Record::Span { path, start, end } = record else { return self.add_other(lane, record) };
+        let interval = Interval::new(self.ticks.time(start), self.ticks.time(end));
+        let span = Span { interval, path: PathId(path.0), lane: self.lane(lane), category: NameId::EMPTY };
+        self.profile.spans.push(span, self.detail.take());
+    }
+
+    fn add_other(&mut self, lane: stored::LaneId, record: Record) {
+        match record {
+            Record::Span { .. } => {}
+            Record::Lane { id, parent, thread, thread_name, task_name } => {
+                // A parent is older than its child, which rules out cycles.
+                let parent = (parent != stored::LaneId::NONE && parent.0 < id.0).then(|| self.lane(parent));
+                let (id, names) = (self.lane(id), &mut self.profile.names);
+                let (thread_name, task_name) = (names.intern(thread_name), names.intern(task_name));
+                self.profile.lanes[id.0 as usize] =
+                    Lane { process: self.process, thread: thread as i64, thread_name, task_name, parent };
+            }
+            Record::Path { id, parent, name, category } => {
+                let (index, names) = (id.0 as usize, &mut self.profile.names);
+                if index <= MAX_PATHS {
+                    self.paths.resize(self.paths.len().max(index + 1), None);
+                    self.paths[index] = Some((parent, names.intern(name), names.intern(category)));
+                }
+            }
+            Record::Detail { suspended_ns, args } => {
+                self.detail = Some(SpanDetail { args: to_args(args), suspended: Nanos(suspended_ns as i64) });
+            }
+            Record::Step { time, phase } => {
+                let (time, lane) = (self.ticks.time(time), self.lane(lane));
+                self.profile.step_ends.push(StepEnd { time, lane, phase: self.profile.names.intern(phase) });
+            }
+            Record::Mark { time, name, args } => {
+                let (time, lane, name) =
+                    (self.ticks.time(time), self.lane(lane), self.profile.names.intern(name));
+                self.profile.marks.push(Mark { time, lane, name, args: to_args(args) });
+            }
+            Record::Metric { time, name, better, value } => {
+                let (time, name) = (self.ticks.time(time), self.profile.names.intern(name));
+                self.profile.metrics.push(MetricSample { time, name, value, better });
+            }
+            Record::Metadata { key, value } => {
+                self.profile.processes[self.process.0 as usize].metadata.insert(key.into(), value.into());
+            }
+        }
+    }
+
+    /// Replaces the stored path ids of the spans from `first_span` on with the profile's own.
+    fn resolve_paths(self, first_span: usize) {
+        let Profile { spans, paths, names, .. } = self.profile;
+        let mut unknown =
+            |paths: &mut Paths| (paths.child(PathId::ROOT, names.intern(UNKNOWN)), NameId::EMPTY);
+        let mut resolved = vec![(PathId::ROOT, NameId::EMPTY)];
+        for definition in self.paths.into_iter().skip(1) {
+            resolved.push(match definition {
+                Some((parent, name, category)) => {
+                    let parent = resolved.get(parent.0 as usize).copied().unwrap_or_else(|| unknown(paths));
+                    (paths.child(parent.0, name), category)
+                }
+                None => unknown(paths),
+            });
+        }
+        for (path, category) in spans.paths[first_span..].iter_mut().zip(&mut spans.categories[first_span..])
+        {
+            let known = resolved.get(path.index()).filter(|_| *path != PathId::ROOT);
+            (*path, *category) = known.copied().unwrap_or_else(|| unknown(paths));
+        }
+    }
+}
+
+fn to_json(value: Value) -> serde_json::Value {
+    match value {
+        Value::Bool(flag) => flag.into(),
+        Value::Int(number) => number.into(),
+        Value::Float(number) if number.is_finite() => number.into(),
+        Value::Float(number) => number.to_string().into(),
+        Value::Text(text) => text.into(),
+        Value::List(items) => items.into_iter().map(to_json).collect(),
+        _ => serde_json::Value::Null,
+    }
+}
+
+fn to_args(args: Vec<(&str, Value)>) -> Option<Args> {
+    let object: serde_json::Map<_, _> =
+        args.into_iter().map(|(key, value)| (key.into(), to_json(value))).collect();
+    if object.is_empty() { None } else { serde_json::value::to_raw_value(&object).ok() }
+}

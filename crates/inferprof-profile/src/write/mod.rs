@@ -1,0 +1,4 @@
+//! Exports to other tools' formats.
+
+pub mod chrome;
+mod tracks;

@@ -1,0 +1,17 @@
+//! Compiles `thread_state.c` against the headers of the interpreter that the extension is built for.
+
+use std::path::Path;
+
+fn main() {
+    pyo3_build_config::use_pyo3_cfgs();
+    let script = "import sysconfig; print(sysconfig.get_path('include'))";
+    let include = pyo3_build_config::get().run_python_script(script).expect("cannot run the interpreter");
+    let include = Path::new(include.trim());
+    assert!(
+        include.join("Python.h").exists(),
+        "Python.h is not in {}: install Python's headers (python3-dev on Debian and Ubuntu)",
+        include.display()
+    );
+    println!("cargo::rerun-if-changed=src/raw/thread_state.c");
+    cc::Build::new().file("src/raw/thread_state.c").include(include).compile("thread_state");
+}

@@ -1,0 +1,30 @@
+//! The command line, for the `inferprof` script and for `inferprof.load`.
+
+use std::ffi::OsString;
+
+use pyo3::exceptions::{PyFileNotFoundError, PyValueError};
+use pyo3::prelude::*;
+
+#[pyfunction]
+pub fn main(py: Python, arguments: Vec<OsString>) -> u8 {
+    py.detach(|| inferprof_cli::main(arguments))
+}
+
+/// What the command with these arguments prints for `--json`.
+#[pyfunction]
+pub fn query(py: Python, arguments: Vec<OsString>) -> PyResult<String> {
+    py.detach(|| inferprof_cli::query(arguments)).map_err(to_python)
+}
+
+/// Raises unless `paths` hold something that can be read.
+#[pyfunction]
+pub fn check_readable(py: Python, paths: Vec<std::path::PathBuf>) -> PyResult<()> {
+    py.detach(|| inferprof_cli::check_readable(&paths)).map_err(to_python)
+}
+
+fn to_python(error: inferprof_cli::Error) -> PyErr {
+    match error.is_not_found() {
+        true => PyFileNotFoundError::new_err(error.to_string()),
+        false => PyValueError::new_err(error.to_string()),
+    }
+}

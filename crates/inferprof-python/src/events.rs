@@ -1,0 +1,130 @@
+//! `step`, `mark`, `annotate` and `metric`. Misuse raises the same error whether or not anything records.
+
+use inferprof::format::Loss;
+use inferprof::internal::{MAX_LIST_DEPTH, is_on};
+use inferprof::{Better, Value};
+use pyo3::exceptions::{PyException, PyTypeError, PyValueError};
+use pyo3::intern;
+use pyo3::prelude::*;
+use pyo3::types::{PyBool, PyDict, PyFloat, PyInt, PyList, PyString, PyTuple};
+
+use crate::recorder::{Recorder, on_lane_if_on};
+use crate::section::text;
+
+const MAX_LIST_ITEMS: usize = 256;
+
+/// A value that fails to convert must not fail the program, but an interrupt is the program's own.
+fn unless_broken<T>(py: Python, converted: PyResult<T>) -> PyResult<Option<T>> {
+    match converted {
+        Err(error) if error.is_instance_of::<PyException>(py) => Ok(None),
+        other => other.map(Some),
+    }
+}
+
+fn convert(value: &Bound<PyAny>, depth: usize) -> PyResult<Value> {
+    let py = value.py();
+    if value.is_none() {
+        Ok(Value::Null)
+    } else if let Ok(flag) = value.cast::<PyBool>() {
+        Ok(flag.is_true().into())
+    } else if let Some(number) = value.cast::<PyInt>().ok().and_then(|number| number.extract::<i64>().ok()) {
+        Ok(number.into())
+    } else if let Ok(number) = value.cast::<PyFloat>() {
+        Ok(number.value().into())
+    } else if let Ok(text) = value.cast::<PyString>() {
+        Ok(text.to_string_lossy().into_owned().into())
+    } else if value.is_instance_of::<PyList>() || value.is_instance_of::<PyTuple>() {
+        let kept = if depth < MAX_LIST_DEPTH { MAX_LIST_ITEMS } else { 0 };
+        let items = value.try_iter()?.take(kept).map(|item| convert(&item?, depth + 1));
+        let cut = (value.len()? > kept).then(|| Ok("…".into()));
+        Ok(Value::List(items.chain(cut).collect::<PyResult<_>>()?))
+    } else if let Some(shape) = value.getattr_opt(intern!(py, "shape"))?.filter(|_| depth < MAX_LIST_DEPTH) {
+        let kind = value.get_type();
+        if kind.module()? == "numpy" && shape.len()? == 0 {
+            return convert(&value.call_method0(intern!(py, "item"))?, depth + 1);
+        }
+        // Printing a tensor would wait for the GPU.
+        let sizes = shape.try_iter()?.map(|size| Ok(size?.to_string())).collect::<PyResult<Vec<_>>>()?;
+        Ok(format!("{}[{}]", kind.name()?, sizes.join(", ")).into())
+    } else {
+        Ok(value.str()?.to_string_lossy().into_owned().into())
+    }
+}
+
+fn convert_all(values: Option<&Bound<PyDict>>) -> PyResult<Vec<(String, Value)>> {
+    let entries = values.into_iter().flatten().map(|(key, value)| {
+        let converted = match unless_broken(value.py(), convert(&value, 0))? {
+            Some(converted) => converted,
+            None => format!("<{}>", value.get_type().name()?).into(),
+        };
+        Ok((text("a key", &key)?.into_owned(), converted))
+    });
+    entries.collect()
+}
+
+/// End one iteration of the main loop. `phase` says what kind it was, such as "prefill" or "decode".
+#[pyfunction]
+#[pyo3(signature = (phase = None, /))]
+pub fn step(py: Python, phase: Option<&Bound<PyAny>>) -> PyResult<()> {
+    let phase = phase.map(|phase| text("a step's phase", phase)).transpose()?.unwrap_or_default();
+    if let Some(mut recorder) = on_lane_if_on(py)? {
+        let Recorder { lanes, stream, current, .. } = &mut *recorder;
+        stream.step(lanes.all[*current].stack.lane, &phase);
+    }
+    Ok(())
+}
+
+/// Record an instant, with arguments.
+#[pyfunction]
+#[pyo3(signature = (name, /, **args))]
+pub fn mark(name: &Bound<PyAny>, args: Option<&Bound<PyDict>>) -> PyResult<()> {
+    let (py, name) = (name.py(), text("a mark's name", name)?);
+    let values = convert_all(args.filter(|_| is_on()))?;
+    if let Some(mut recorder) = on_lane_if_on(py)? {
+        let Recorder { lanes, stream, current, .. } = &mut *recorder;
+        stream.mark(lanes.all[*current].stack.lane, &name, &values);
+    }
+    Ok(())
+}
+
+/// Set arguments of the innermost section that is open in this thread or task.
+#[pyfunction]
+#[pyo3(signature = (**args))]
+pub fn annotate(py: Python, args: Option<&Bound<PyDict>>) -> PyResult<()> {
+    let values = convert_all(args.filter(|_| is_on()))?;
+    if let Some(mut recorder) = on_lane_if_on(py)? {
+        let Recorder { lanes, stream, current, .. } = &mut *recorder;
+        if let Some(open) = lanes.all[*current].stack.open.last_mut() {
+            stream.annotate(open, &values);
+        }
+    }
+    Ok(())
+}
+
+/// Record one sample of a metric. A run's value is the median of its samples.
+#[pyfunction]
+#[pyo3(signature = (name, /, value, *, better = None))]
+pub fn metric(name: &Bound<PyAny>, value: &Bound<PyAny>, better: Option<&str>) -> PyResult<()> {
+    let (py, name) = (name.py(), text("a metric's name", name)?);
+    let better = match better {
+        None => None,
+        Some("higher") => Some(Better::Higher),
+        Some("lower") => Some(Better::Lower),
+        Some(other) => {
+            return Err(PyValueError::new_err(format!("better must be 'higher' or 'lower', not '{other}'")));
+        }
+    };
+    if !value.hasattr(intern!(py, "__float__"))? {
+        let kind = value.get_type().name()?;
+        return Err(PyTypeError::new_err(format!("a metric's value must be a number, not {kind}")));
+    }
+    // Converting a tensor waits for the GPU, which an idle recorder has no reason to do.
+    let value = if is_on() { unless_broken(py, value.extract::<f64>())? } else { None };
+    if let Some(mut recorder) = on_lane_if_on(py)? {
+        match value {
+            Some(value) => recorder.stream.metric(&name, value, better),
+            None => recorder.stream.session().count(Loss::Argument),
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,159 @@
+//! One stack of open sections for each `contextvars` context, and so for each thread, task and greenlet.
+
+use std::sync::{Arc, Weak};
+
+use inferprof::format::{LaneId, Loss, PathId};
+use inferprof::internal::{Stack, Stream};
+use pyo3::prelude::*;
+use pyo3::types::PyWeakrefReference;
+use rustc_hash::FxHashMap;
+
+/// Lanes kept after their task or thread is gone, in case a generator closes their sections elsewhere.
+const MAX_ORPHANS: usize = 4096;
+const FIRST_SWEEP: usize = 64;
+
+/// The open section that a task was created in.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Origin {
+    pub lane: LaneId,
+    pub path: PathId,
+}
+
+/// What a lane's outermost sections nest under.
+#[derive(Clone, Copy)]
+pub enum Base {
+    /// Nothing: it is a thread's or a greenlet's own lane.
+    Root,
+    Inherited(Origin),
+    /// Whatever is open in the lane at this index, that of the thread which runs the event loop.
+    Thread(usize),
+}
+
+pub struct Lane {
+    pub stack: Stack,
+    pub base: Base,
+    context: Option<Py<PyWeakrefReference>>,
+    thread: Weak<()>,
+}
+
+/// What is known about a context that has no lane yet.
+pub struct Newcomer<'a> {
+    pub address: usize,
+    pub context: Py<PyWeakrefReference>,
+    pub is_default: bool,
+    pub origin: Option<Origin>,
+    pub thread_name: &'a str,
+    pub task_name: &'a str,
+}
+
+thread_local! {
+    /// Its address stands for the thread, and it dies with the thread.
+    static THREAD: Arc<()> = Arc::new(());
+}
+
+fn this_thread() -> Weak<()> {
+    THREAD.try_with(Arc::downgrade).unwrap_or_default()
+}
+
+#[derive(Default)]
+pub struct Lanes {
+    /// Indexes are stable; those of swept lanes are in `free`.
+    pub all: Vec<Lane>,
+    free: Vec<usize>,
+    by_context: FxHashMap<usize, usize>,
+    by_thread: FxHashMap<usize, usize>,
+    sweep_at: usize,
+}
+
+impl Lane {
+    fn context_lives(&self, py: Python) -> bool {
+        self.context.as_ref().is_some_and(|context| context.bind(py).upgrade().is_some())
+    }
+}
+
+impl Lanes {
+    /// A dead context's address is soon reused, and a live one may be run by another thread next time.
+    pub fn find(&self, py: Python, address: usize) -> Option<usize> {
+        let index = *self.by_context.get(&address)?;
+        let lane = &self.all[index];
+        let same_thread = THREAD.try_with(|thread| Arc::as_ptr(thread) == lane.thread.as_ptr()).ok()?;
+        (same_thread && lane.context_lives(py)).then_some(index)
+    }
+
+    /// The path that a section opened on this lane now would nest under.
+    #[inline(always)]
+    pub fn parent(&self, index: usize) -> PathId {
+        let lane = &self.all[index];
+        lane.stack.innermost_path().unwrap_or_else(|| match lane.base {
+            Base::Root => PathId::ROOT,
+            Base::Inherited(origin) => origin.path,
+            Base::Thread(thread) => self.all[thread].stack.innermost_path().unwrap_or(PathId::ROOT),
+        })
+    }
+
+    pub fn add(&mut self, py: Python, stream: &mut Stream, newcomer: Newcomer) -> usize {
+        if self.all.len() - self.free.len() >= self.sweep_at {
+            self.sweep(py, stream);
+        }
+        let Newcomer { thread_name, task_name, .. } = newcomer;
+        let index = if let Some(origin) = newcomer.origin {
+            self.insert(stream.new_lane(origin.lane, thread_name, task_name), Base::Inherited(origin))
+        } else {
+            let thread = self.thread_lane(stream, thread_name);
+            if !newcomer.is_default {
+                let parent = self.all[thread].stack.lane;
+                self.insert(stream.new_lane(parent, thread_name, task_name), Base::Thread(thread))
+            } else if self.all[thread].context_lives(py) {
+                // A second default context on one thread is a greenlet's.
+                self.insert(stream.new_lane(LaneId::NONE, thread_name, "greenlet"), Base::Root)
+            } else {
+                self.by_context.retain(|_, lane| *lane != thread);
+                thread
+            }
+        };
+        self.all[index].context = Some(newcomer.context);
+        self.by_context.insert(newcomer.address, index);
+        index
+    }
+
+    fn thread_lane(&mut self, stream: &mut Stream, name: &str) -> usize {
+        let thread = this_thread().as_ptr() as usize;
+        if let Some(&index) = self.by_thread.get(&thread) {
+            return index;
+        }
+        let index = self.insert(stream.new_lane(LaneId::NONE, name, ""), Base::Root);
+        self.by_thread.insert(thread, index);
+        index
+    }
+
+    fn insert(&mut self, id: LaneId, base: Base) -> usize {
+        let lane = Lane { stack: Stack::new(id), base, context: None, thread: this_thread() };
+        let Some(index) = self.free.pop() else {
+            self.all.push(lane);
+            return self.all.len() - 1;
+        };
+        self.all[index] = lane;
+        index
+    }
+
+    /// Frees the lanes that nothing can run on any more.
+    fn sweep(&mut self, py: Python, stream: &Stream) {
+        let all = &mut self.all;
+        self.by_thread.retain(|_, index| all[*index].thread.strong_count() > 0);
+        self.by_context
+            .retain(|_, index| all[*index].thread.strong_count() > 0 && all[*index].context_lives(py));
+        let mut in_use = vec![false; all.len()];
+        self.by_thread.values().chain(self.by_context.values()).for_each(|&index| in_use[index] = true);
+
+        let (mut orphans, mut free): (Vec<_>, Vec<_>) = (0..all.len())
+            .filter(|&index| !in_use[index])
+            .partition(|&index| !all[index].stack.open.is_empty());
+        orphans.sort_unstable_by_key(|&index| std::cmp::Reverse(all[index].stack.lane.0));
+        for &index in orphans.iter().skip(MAX_ORPHANS) {
+            all[index].stack.open.drain(..).for_each(|_| stream.session().count(Loss::NeverClosed));
+            free.push(index);
+        }
+        self.sweep_at = FIRST_SWEEP.max(2 * (all.len() - free.len()));
+        self.free = free;
+    }
+}

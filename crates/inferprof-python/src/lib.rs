@@ -1,0 +1,40 @@
+//! `inferprof._native`: the recorder's hot paths, and thin bindings to the rest.
+
+mod commands;
+mod control;
+mod events;
+mod inheritance;
+mod lanes;
+mod raw;
+mod recorder;
+mod resumes;
+mod section;
+mod section_cache;
+mod surroundings;
+
+use pyo3::prelude::*;
+
+#[pymodule(gil_used = true)]
+mod _native {
+    use super::*;
+    #[pymodule_export]
+    use super::{
+        commands::{check_readable, main, query},
+        control::{active, adopt, child_environment, describe_process, flush, hold, release},
+        events::{annotate, mark, metric, step},
+        resumes::{Resumes, add_suspended},
+        section::Section,
+    };
+
+    /// False, except to `torch.compile`, which is given a stand-in.
+    #[pyfunction]
+    fn is_compiling() -> bool {
+        false
+    }
+
+    #[pymodule_init]
+    fn init(module: &Bound<PyModule>) -> PyResult<()> {
+        module.add("__version__", env!("CARGO_PKG_VERSION"))?;
+        raw::entry_points::install(module)
+    }
+}

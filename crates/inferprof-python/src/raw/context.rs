@@ -1,0 +1,121 @@
+//! The current thread's `contextvars` context.
+
+use std::ffi::{c_int, c_void};
+use std::mem::MaybeUninit;
+use std::ptr::null_mut;
+
+use pyo3::ffi;
+use pyo3::prelude::*;
+use pyo3::sync::PyOnceLock;
+use pyo3::types::PyBytes;
+
+/// Where the calling code runs.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct Whereabouts {
+    thread_state: u64,
+    context_version: u64,
+    context: *mut ffi::PyObject,
+    frame: *const c_void,
+}
+
+unsafe extern "C" {
+    fn inferprof_whereabouts(out: *mut Whereabouts);
+    fn inferprof_frame_can_suspend() -> c_int;
+}
+
+impl Whereabouts {
+    #[inline(always)]
+    pub fn now(_gil: Python) -> Self {
+        let mut out = MaybeUninit::uninit();
+        // SAFETY: the GIL is held, and the function fills every field.
+        unsafe {
+            inferprof_whereabouts(out.as_mut_ptr());
+            out.assume_init()
+        }
+    }
+
+    /// Changes whenever the thread or its context does, and never repeats.
+    #[inline(always)]
+    pub fn stamp(&self) -> (u64, u64) {
+        (self.thread_state, self.context_version)
+    }
+
+    /// Zero until the thread first needs a context.
+    pub fn context_address(&self) -> usize {
+        self.context as usize
+    }
+
+    /// A generator keeps its frame's address across resumes, whichever thread makes them.
+    #[inline(always)]
+    pub fn frame_address(&self) -> usize {
+        self.frame as usize
+    }
+}
+
+/// Whether the calling frame is a generator's or a coroutine's, and so can move between threads and tasks.
+pub fn frame_can_suspend(_gil: Python) -> bool {
+    // SAFETY: the GIL is held.
+    unsafe { inferprof_frame_can_suspend() != 0 }
+}
+
+/// The context itself; the public API hands out only copies.
+pub fn current(py: Python<'_>) -> PyResult<Bound<'_, PyAny>> {
+    // SAFETY: the GIL is held. Copying makes the thread create its context, which the thread state then owns.
+    unsafe {
+        if Whereabouts::now(py).context.is_null() {
+            Bound::from_owned_ptr_or_err(py, ffi::PyContext_CopyCurrent())?;
+        }
+        Bound::from_borrowed_ptr_or_err(py, Whereabouts::now(py).context)
+    }
+}
+
+/// True for the context that a thread or greenlet has by default, and false for one that was entered, as a
+/// task's is. Only the former can be entered again.
+pub fn is_default(context: &Bound<PyAny>) -> bool {
+    // SAFETY: the GIL is held, and the context is left again before any Python code runs.
+    unsafe {
+        let entered_now = ffi::PyContext_Enter(context.as_ptr()) == 0;
+        if !entered_now || ffi::PyContext_Exit(context.as_ptr()) != 0 {
+            ffi::PyErr_Clear();
+        }
+        entered_now
+    }
+}
+
+/// A context variable that holds bytes.
+pub struct BytesVariable(PyOnceLock<Py<PyAny>>);
+
+impl BytesVariable {
+    pub const fn new() -> Self {
+        Self(PyOnceLock::new())
+    }
+
+    pub fn get<'py>(&self, py: Python<'py>) -> PyResult<Option<Bound<'py, PyBytes>>> {
+        // SAFETY: the GIL is held, the name is terminated, and both calls return new references.
+        unsafe {
+            let create = || ffi::PyContextVar_New(c"inferprof".as_ptr(), null_mut());
+            let variable = self
+                .0
+                .get_or_try_init(py, || Bound::from_owned_ptr_or_err(py, create()).map(Bound::unbind))?;
+            let mut value = null_mut();
+            if ffi::PyContextVar_Get(variable.as_ptr(), null_mut(), &mut value) != 0 {
+                return Err(PyErr::fetch(py));
+            }
+            Ok(Bound::from_owned_ptr_or_opt(py, value).and_then(|value| value.cast_into().ok()))
+        }
+    }
+
+    /// Does nothing before the first `get`, or when memory runs out.
+    #[inline]
+    pub fn set(&self, value: &Bound<PyBytes>) {
+        let Some(variable) = self.0.get(value.py()) else { return };
+        // SAFETY: the GIL is held, both objects are alive, and the token that comes back is a new reference.
+        unsafe {
+            match ffi::PyContextVar_Set(variable.as_ptr(), value.as_ptr()) {
+                token if token.is_null() => ffi::PyErr_Clear(),
+                token => ffi::Py_DECREF(token),
+            }
+        }
+    }
+}

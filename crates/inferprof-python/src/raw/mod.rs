@@ -1,0 +1,6 @@
+//! Direct use of CPython's C API, where PyO3 has no wrapper or its wrapper costs more than a whole section.
+#![allow(unsafe_code)]
+
+pub mod context;
+pub mod entry_points;
+pub mod gil_cell;

@@ -1,0 +1,39 @@
+/* Fields of the thread state that no function returns. Compiled against this interpreter's own header, so
+   no offset is guessed. */
+#include <Python.h>
+
+#ifdef Py_GIL_DISABLED
+#error "inferprof needs a Python with the GIL; free-threaded builds are not supported"
+#endif
+
+struct whereabouts {
+    uint64_t thread_state;
+    uint64_t context_version;
+    PyObject *context;
+    const void *frame;
+};
+
+void inferprof_whereabouts(struct whereabouts *out) {
+    PyThreadState *state = PyThreadState_Get();
+    out->thread_state = state->id;
+    out->context_version = state->context_ver;
+    out->context = state->context;
+#if PY_VERSION_HEX >= 0x030D0000
+    out->frame = state->current_frame;
+#elif PY_VERSION_HEX >= 0x030B0000
+    out->frame = state->cframe->current_frame;
+#else
+    out->frame = state->frame;
+#endif
+}
+
+int inferprof_frame_can_suspend(void) {
+    PyFrameObject *frame = PyEval_GetFrame();
+    if (frame == NULL) {
+        return 0;
+    }
+    PyCodeObject *code = PyFrame_GetCode(frame);
+    int flags = code->co_flags;
+    Py_DECREF(code);
+    return (flags & (CO_GENERATOR | CO_COROUTINE | CO_ASYNC_GENERATOR)) != 0;
+}

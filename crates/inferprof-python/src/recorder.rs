@@ -1,0 +1,198 @@
+//! The recorder of all Python threads. The GIL makes them take turns, so they share one stream.
+
+use std::cell::RefMut;
+
+use inferprof::internal::{Open, Stream, is_on, switch};
+use pyo3::prelude::*;
+use pyo3::types::PyWeakrefReference;
+
+use crate::inheritance::{Bequest, inherited};
+use crate::lanes::{Lanes, Newcomer};
+use crate::raw::context::{self, Whereabouts};
+use crate::raw::entry_points::attached;
+use crate::raw::gil_cell::GilCell;
+use crate::section::Site;
+use crate::surroundings;
+
+pub struct Recorder {
+    pub epoch: u64,
+    /// `current` is the caller's lane for as long as its whereabouts have this stamp.
+    stamp: (u64, u64),
+    pub current: usize,
+    pub stream: Stream,
+    pub lanes: Lanes,
+}
+
+static RECORDER: GilCell<Option<Recorder>> = GilCell::new(None);
+
+pub type Borrow<'py> = RefMut<'py, Recorder>;
+
+/// The recorder, if it belongs to the active session.
+#[inline(always)]
+fn borrow(py: Python<'_>) -> Option<Borrow<'_>> {
+    let live = |recorder: &&mut Recorder| recorder.epoch == switch::epoch();
+    RefMut::filter_map(RECORDER.borrow(py)?, |recorder| recorder.as_mut().filter(live)).ok()
+}
+
+impl Recorder {
+    /// Makes the caller's lane the current one, if it has one.
+    #[inline(always)]
+    fn select(&mut self, py: Python, here: &Whereabouts) -> bool {
+        self.stamp == here.stamp() || self.select_by_context(py, here)
+    }
+
+    #[inline(never)]
+    fn select_by_context(&mut self, py: Python, here: &Whereabouts) -> bool {
+        let found = self.lanes.find(py, here.context_address());
+        found.inspect(|&index| (self.stamp, self.current) = (here.stamp(), index)).is_some()
+    }
+
+    #[inline(always)]
+    pub fn open_sections(&mut self) -> &mut Vec<Open> {
+        &mut self.lanes.all[self.current].stack.open
+    }
+}
+
+/// Ends a borrow in which the current lane's innermost section changed.
+#[inline(always)]
+pub fn release(py: Python, recorder: Borrow) {
+    let bequest = Bequest::of(&recorder.lanes.all[recorder.current], recorder.epoch);
+    drop(recorder);
+    if let Some(bequest) = bequest {
+        bequest.publish(py);
+    }
+}
+
+/// The recorder with the caller's lane selected, or None when nothing records.
+///
+/// An error is the program's own, such as a `KeyboardInterrupt` that arrived while a new lane was named.
+#[inline(always)]
+fn on_lane<'py>(py: Python<'py>, here: &Whereabouts) -> PyResult<Option<Borrow<'py>>> {
+    if let Some(mut recorder) = borrow(py)
+        && recorder.select(py, here)
+    {
+        return Ok(Some(recorder));
+    }
+    on_new_lane(py)
+}
+
+pub fn on_lane_if_on(py: Python<'_>) -> PyResult<Option<Borrow<'_>>> {
+    if is_on() { on_lane(py, &Whereabouts::now(py)) } else { Ok(None) }
+}
+
+#[cold]
+fn on_new_lane(py: Python<'_>) -> PyResult<Option<Borrow<'_>>> {
+    attached(py, |_| {
+        let Some(epoch) = attach(py)? else { return Ok(None) };
+        let (thread_name, task_name) = surroundings::lane_names(py)?;
+        let (context, origin) = (context::current(py)?, inherited(py, epoch)?);
+        let newcomer = Newcomer {
+            address: context.as_ptr() as usize,
+            context: PyWeakrefReference::new(&context)?.unbind(),
+            is_default: origin.is_none() && context::is_default(&context),
+            origin,
+            thread_name: &thread_name,
+            task_name: &task_name,
+        };
+        // Python code ran above, and may have ended the recording or made this very lane.
+        let Some(mut recorder) = borrow(py).filter(|recorder| recorder.epoch == epoch) else {
+            return Ok(None);
+        };
+        let here = Whereabouts::now(py);
+        if !recorder.select(py, &here) {
+            let Recorder { lanes, stream, stamp, current, .. } = &mut *recorder;
+            (*stamp, *current) = (here.stamp(), lanes.add(py, stream, newcomer));
+        }
+        Ok(Some(recorder))
+    })
+}
+
+/// Makes sure that the recorder belongs to the active session, and returns its epoch.
+pub fn attach(py: Python) -> PyResult<Option<u64>> {
+    if let Some(recorder) = borrow(py) {
+        return Ok(Some(recorder.epoch));
+    }
+    let Some((session, epoch)) = switch::session() else { return Ok(None) };
+    let Some(mut slot) = RECORDER.borrow(py) else { return Ok(None) };
+    let stamp = (u64::MAX, u64::MAX);
+    *slot =
+        Some(Recorder { epoch, stamp, current: 0, stream: Stream::new(session), lanes: Lanes::default() });
+    drop(slot);
+    describe_process(py)?;
+    Ok(Some(epoch))
+}
+
+/// Stores what only Python knows about the process. It is done again at the end, when more is loaded.
+pub fn describe_process(py: Python) -> PyResult<()> {
+    if borrow(py).is_some() {
+        let facts = surroundings::process_facts(py)?;
+        if let Some(mut recorder) = borrow(py) {
+            facts.iter().for_each(|(key, value)| recorder.stream.metadata(key, value));
+        }
+    }
+    Ok(())
+}
+
+/// Lets go of the memory of a session that has ended.
+pub fn detach_if_stale(py: Python) {
+    if let Some(mut slot) = RECORDER.borrow(py) {
+        slot.take_if(|recorder| recorder.epoch != switch::epoch());
+    }
+}
+
+/// Opens a section that the calling frame will close, or `owner` if there is one.
+#[inline(always)]
+pub fn enter(py: Python, site: &Site, owner: Option<usize>) -> PyResult<()> {
+    let here = Whereabouts::now(py);
+    if let Some(mut recorder) = on_lane(py, &here)? {
+        let Recorder { lanes, stream, current, .. } = &mut *recorder;
+        let (parent, owner) = (lanes.parent(*current), owner.unwrap_or(here.frame_address()));
+        lanes.all[*current].stack.push(stream, parent, &site.name(), owner).start = stream.now();
+        release(py, recorder);
+    }
+    Ok(())
+}
+
+#[inline(always)]
+pub fn exit(py: Python, site: &Site) {
+    let Some(mut recorder) = borrow(py) else { return };
+    let end = recorder.stream.now();
+    let (here, key) = (Whereabouts::now(py), site.name().key);
+    if recorder.select(py, &here) {
+        let Recorder { lanes, stream, current, .. } = &mut *recorder;
+        let stack = &mut lanes.all[*current].stack;
+        if let Some(open) = stack.take(|open| open.key == key && open.owner == here.frame_address()) {
+            stream.finish(stack.lane, open, end);
+            return release(py, recorder);
+        }
+    }
+    drop(recorder);
+    exit_from_elsewhere(py, key, end);
+}
+
+/// A generator may be resumed by another thread or task than the one that opened its section, and an
+/// `ExitStack` leaves from another frame than it entered. With no match, the section began before the recording.
+#[cold]
+fn exit_from_elsewhere(py: Python, key: u64, end: u64) {
+    let (here, can_move) = (Whereabouts::now(py), context::frame_can_suspend(py));
+    if can_move && close_anywhere(py, end, |open| open.key == key && open.owner == here.frame_address()) {
+        return;
+    }
+    if let Some(mut recorder) = borrow(py)
+        && recorder.select(py, &here)
+    {
+        let Recorder { lanes, stream, current, .. } = &mut *recorder;
+        let stack = &mut lanes.all[*current].stack;
+        if let Some(open) = stack.take(|open| open.key == key) {
+            stream.finish(stack.lane, open, end);
+            release(py, recorder);
+        }
+    }
+}
+
+pub fn close_anywhere(py: Python, end: u64, matches: impl Fn(&Open) -> bool) -> bool {
+    let Some(mut recorder) = borrow(py) else { return false };
+    let Recorder { lanes, stream, .. } = &mut *recorder;
+    let found = lanes.all.iter_mut().find_map(|lane| Some((lane.stack.take(&matches)?, lane.stack.lane)));
+    found.map(|(open, lane)| stream.finish(lane, open, end)).is_some()
+}

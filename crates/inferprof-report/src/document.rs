@@ -1,0 +1,128 @@
+//! A page of headings, paragraphs and tables, written once and shown as plain text or as Markdown.
+
+use comfy_table::{CellAlignment, presets};
+
+use crate::escape;
+
+const NAME_COLUMNS: usize = 72;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Align {
+    Left,
+    Right,
+}
+
+pub struct Table {
+    columns: Vec<(String, Align)>,
+    rows: Vec<Vec<String>>,
+}
+
+impl Table {
+    /// The first column holds names, and the rest figures.
+    pub fn new(headers: &[&str]) -> Self {
+        let align = |index| if index == 0 { Align::Left } else { Align::Right };
+        let columns = headers.iter().enumerate().map(|(index, header)| (header.to_string(), align(index)));
+        Self { columns: columns.collect(), rows: Vec::new() }
+    }
+
+    /// Makes the last column one of text.
+    pub fn ending_in_text(mut self) -> Self {
+        self.columns.last_mut().into_iter().for_each(|column| column.1 = Align::Left);
+        self
+    }
+
+    /// Cells that are missing at the end of a row are empty, and surplus ones are left out.
+    pub fn rows<R: IntoIterator<Item = String>>(mut self, rows: impl IntoIterator<Item = R>) -> Self {
+        let width = self.columns.len();
+        let padded = |row: R| row.into_iter().chain(std::iter::repeat(String::new())).take(width).collect();
+        self.rows.extend(rows.into_iter().map(padded));
+        self
+    }
+
+    fn text(&self) -> String {
+        let mut table = comfy_table::Table::new();
+        table.load_style(presets::NOTHING).set_header(self.columns.iter().map(|column| &column.0));
+        for row in &self.rows {
+            table.add_row(row.iter().map(|cell| escape::shorten(&escape::terminal(cell), NAME_COLUMNS)));
+        }
+        for (column, (_, align)) in table.column_iter_mut().zip(&self.columns) {
+            let alignment = if *align == Align::Left { CellAlignment::Left } else { CellAlignment::Right };
+            column.set_padding((0, 2)).set_cell_alignment(alignment);
+        }
+        table.trim_fmt()
+    }
+
+    fn markdown(&self) -> String {
+        let line = |cells: Vec<String>| format!("| {} |", cells.join(" | "));
+        let cell = |text: &String| {
+            let indent = text.len() - text.trim_start_matches(' ').len();
+            "&nbsp;".repeat(indent) + &escape::markdown(&text[indent..])
+        };
+        let rule = |align| if align == Align::Left { "---" } else { "---:" }.to_owned();
+        let head = [
+            line(self.columns.iter().map(|column| cell(&column.0)).collect()),
+            line(self.columns.iter().map(|column| rule(column.1)).collect()),
+        ];
+        let body = self.rows.iter().map(|row| line(row.iter().map(cell).collect()));
+        head.into_iter().chain(body).collect::<Vec<_>>().join("\n")
+    }
+}
+
+enum Block {
+    Title(String),
+    Heading(String),
+    Lines(Vec<String>),
+    Table(Table),
+}
+
+#[derive(Default)]
+pub struct Document(Vec<Block>);
+
+impl Document {
+    pub fn title(&mut self, text: impl Into<String>) {
+        self.0.push(Block::Title(text.into()));
+    }
+
+    pub fn heading(&mut self, text: impl Into<String>) {
+        self.0.push(Block::Heading(text.into()));
+    }
+
+    pub fn lines(&mut self, lines: impl IntoIterator<Item = String>) {
+        let lines: Vec<_> = lines.into_iter().collect();
+        self.0.extend((!lines.is_empty()).then_some(Block::Lines(lines)));
+    }
+
+    /// A table with no rows is left out, and so is its heading.
+    pub fn table(&mut self, heading: &str, table: Table) {
+        if !table.rows.is_empty() {
+            self.heading(heading);
+            self.0.push(Block::Table(table));
+        }
+    }
+
+    pub fn text(&self) -> String {
+        let mut page = String::new();
+        for block in &self.0 {
+            page += &match block {
+                Block::Title(text) | Block::Heading(text) => escape::terminal(text) + "\n",
+                Block::Lines(lines) => {
+                    lines.iter().map(|line| escape::terminal(line) + "\n").collect::<String>() + "\n"
+                }
+                Block::Table(table) => table.text() + "\n\n",
+            };
+        }
+        page.trim_end().to_owned() + "\n"
+    }
+
+    pub fn markdown(&self) -> String {
+        let blocks = self.0.iter().map(|block| match block {
+            Block::Title(text) => format!("# {}", escape::markdown(text)),
+            Block::Heading(text) => format!("## {}", escape::markdown(text)),
+            Block::Lines(lines) => {
+                lines.iter().map(|line| escape::markdown(line.trim())).collect::<Vec<_>>().join("  \n")
+            }
+            Block::Table(table) => table.markdown(),
+        });
+        blocks.collect::<Vec<_>>().join("\n\n") + "\n"
+    }
+}

@@ -1,0 +1,29 @@
+//! What every command's `--json` has in common.
+
+use std::io::{self, Write};
+
+use serde::{Serialize, Serializer};
+
+const SCHEMA: u32 = 1;
+
+#[derive(Serialize)]
+struct Envelope<'a, T> {
+    schema: u32,
+    warnings: &'a [String],
+    #[serde(flatten)]
+    result: T,
+}
+
+pub fn write(mut out: impl Write, warnings: &[String], result: impl Serialize) -> io::Result<()> {
+    serde_json::to_writer_pretty(&mut out, &Envelope { schema: SCHEMA, warnings, result })?;
+    writeln!(out)
+}
+
+/// An object whose entries are made while it is written.
+pub struct Object<I>(pub I);
+
+impl<K: Serialize, V: Serialize, I: Iterator<Item = (K, V)> + Clone> Serialize for Object<I> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_map(self.0.clone())
+    }
+}

@@ -1,0 +1,94 @@
+use std::io::{self, Write};
+
+use inferprof_analysis::sections::{RunSummary, SectionReport, SectionStatistics};
+use inferprof_profile::PathId;
+use serde::Serialize;
+use serde_json::json;
+
+use super::better_name;
+use crate::escape;
+use crate::json::{self, Object};
+
+#[derive(Serialize)]
+struct Section {
+    clock: &'static str,
+    count: usize,
+    total_ms: f64,
+    self_ms: f64,
+    mean_ms: f64,
+    min_ms: f64,
+    p50_ms: f64,
+    p90_ms: f64,
+    p99_ms: f64,
+    max_ms: f64,
+    suspended_ms: f64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    fps: Option<f64>,
+}
+
+impl From<&SectionStatistics> for Section {
+    fn from(section: &SectionStatistics) -> Self {
+        let (time, ms) = (section.time, |nanoseconds: f64| nanoseconds / 1e6);
+        Self {
+            clock: "host",
+            count: time.count,
+            total_ms: ms(time.total.as_f64()),
+            self_ms: ms(section.self_time.as_f64()),
+            mean_ms: ms(time.mean),
+            min_ms: ms(time.min),
+            p50_ms: ms(time.p50),
+            p90_ms: ms(time.p90),
+            p99_ms: ms(time.p99),
+            max_ms: ms(time.max),
+            suspended_ms: ms(section.suspended.as_f64()),
+            fps: section.fps,
+        }
+    }
+}
+
+#[derive(Serialize)]
+struct Report<'a, S, M> {
+    runs: &'a [RunSummary],
+    steady_state_skip: usize,
+    sections: S,
+    hottest_by_mean: Vec<String>,
+    hottest_by_p99: Vec<String>,
+    metrics: M,
+}
+
+pub fn write_json(report: &SectionReport, out: impl Write) -> io::Result<()> {
+    let paths = |ranked: &[(PathId, _)]| ranked.iter().map(|(path, _)| report.full_path(*path)).collect();
+    let sections = report.sections().map(|(path, section)| (report.full_path(path), Section::from(section)));
+    let metrics = report.metrics.iter().map(|metric| {
+        let better = metric.better.map(better_name);
+        (&metric.name, json!({"value": metric.value, "count": metric.count, "better": better}))
+    });
+    let result = Report {
+        runs: &report.runs,
+        steady_state_skip: report.skip,
+        sections: Object(sections),
+        hottest_by_mean: paths(&report.hottest_by_mean),
+        hottest_by_p99: paths(&report.hottest_by_p99),
+        metrics: Object(metrics),
+    };
+    json::write(out, &report.warnings, result)
+}
+
+/// Sorted by path. The first seven columns are those of Reactor's CSV.
+pub fn write_csv(report: &SectionReport, out: impl Write) -> io::Result<()> {
+    let mut sections: Vec<_> =
+        report.sections().map(|(path, s)| (report.full_path(path), Section::from(s))).collect();
+    sections.sort_by(|a, b| a.0.cmp(&b.0));
+    let mut csv = csv::Writer::from_writer(out);
+    csv.write_record(
+        "section_path count mean_ms p50_ms p90_ms p99_ms max_ms total_ms self_ms clock".split(' '),
+    )?;
+    for (path, s) in sections {
+        let times = [s.mean_ms, s.p50_ms, s.p90_ms, s.p99_ms, s.max_ms, s.total_ms, s.self_ms];
+        let start = [escape::spreadsheet(&path), s.count.to_string()];
+        csv.write_record(
+            start.into_iter().chain(times.map(|ms| format!("{ms:.6}"))).chain([s.clock.into()]),
+        )?;
+    }
+    csv.flush()
+}

@@ -1,0 +1,14 @@
+//! Section statistics as a page, as JSON and as CSV.
+
+mod data;
+mod page;
+
+pub use data::{write_csv, write_json};
+pub use page::{Layout, describe_run, page};
+
+fn better_name(better: inferprof_profile::Better) -> &'static str {
+    match better {
+        inferprof_profile::Better::Higher => "higher",
+        inferprof_profile::Better::Lower => "lower",
+    }
+}

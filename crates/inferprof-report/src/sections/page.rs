@@ -1,0 +1,126 @@
+use inferprof_analysis::sections::{RunSummary, SectionReport, SectionRow, SectionStatistics};
+use inferprof_profile::{Nanos, PathId, Run};
+
+use super::better_name;
+use crate::document::{Document, Table};
+use crate::escape::shorten;
+use crate::units::{count, counted, date, length, number, three_digits, time};
+
+const DEEPEST_INDENT: usize = 16;
+const BRIEF_ROWS: usize = 40;
+const COMMAND_COLUMNS: usize = 120;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Layout {
+    /// The top of the tree, and the metrics.
+    Brief,
+    Tree,
+    /// Each row has its full path, which suits a file that gets searched and quoted.
+    FullPaths,
+}
+
+pub fn page(report: &SectionReport, layout: Layout) -> Document {
+    let mut page = Document::default();
+    match &report.runs[..] {
+        [only] => {
+            page.title(format!("Run {}", describe_run(&only.run)));
+            page.lines(facts(only));
+        }
+        runs => {
+            page.title(format!("{} runs, pooled", runs.len()));
+            page.lines(runs.iter().map(|summary| describe_run(&summary.run)));
+        }
+    }
+    if report.skip > 0 {
+        let first = counted(report.skip, "sample", "samples");
+        page.lines([format!(
+            "Left out as warm-up: the first {first} of each section that has more, in each process."
+        )]);
+    }
+    if report.rows.is_empty() {
+        page.lines(["No sections.".to_owned()]);
+    }
+    page.table("Sections", tree(report, layout));
+    if layout == Layout::Brief && report.rows.len() > BRIEF_ROWS {
+        page.lines([format!("… and {} more rows.", count(report.rows.len() - BRIEF_ROWS))]);
+    }
+    if layout != Layout::Brief {
+        page.table("Hottest by mean", hottest(report, &report.hottest_by_mean));
+        page.table("Hottest by P99", hottest(report, &report.hottest_by_p99));
+    }
+    let frames = report.sections().filter_map(|(path, section)| {
+        let fps = three_digits(section.fps?);
+        Some([report.full_path(path), time(section.time.mean), fps])
+    });
+    page.table("Frame rates", Table::new(&["Section", "Mean", "FPS"]).rows(frames));
+    let metrics = report.metrics.iter().map(|metric| {
+        let better = metric.better.map(better_name).unwrap_or_default();
+        [metric.name.clone(), number(metric.value), count(metric.count), better.to_owned()]
+    });
+    page.table(
+        "Metrics",
+        Table::new(&["Metric", "Median", "Samples", "Better"]).ending_in_text().rows(metrics),
+    );
+    page
+}
+
+/// Such as `3f2a… (round0), 2026-01-01 10:00:00 UTC`.
+pub fn describe_run(run: &Run) -> String {
+    let label = run.label.as_ref().map(|label| format!(" ({label})")).unwrap_or_default();
+    let started = run.started.map(|started| format!(", {}", date(started))).unwrap_or_default();
+    format!("{}{label}{started}", run.id)
+}
+
+fn facts(summary: &RunSummary) -> Vec<String> {
+    let fact = |key: &str| summary.run.metadata.get(key);
+    let worded = |prefix: &str, key| fact(key).map(|value| format!("{prefix}{value}"));
+    let git = fact("git_sha").map(|sha| {
+        let branch = worded(" on ", "git_branch").unwrap_or_default();
+        let dirty = if fact("git_dirty").is_some_and(|dirty| dirty == "true") { " with changes" } else { "" };
+        format!("git {}{branch}{dirty}", sha.chars().take(10).collect::<String>())
+    });
+    let setting = [
+        worded("model ", "model_name"),
+        worded("host ", "host"),
+        worded("Python ", "python_version"),
+        worded("torch ", "torch_version"),
+        worded("", "gpu_names"),
+        git,
+    ];
+    let extent = [
+        Some(length(summary.wall)),
+        Some(counted(summary.processes, "process", "processes")),
+        (summary.steps > 0).then(|| counted(summary.steps, "step", "steps")),
+    ];
+    let joined = |parts: &[Option<String>]| parts.iter().flatten().cloned().collect::<Vec<_>>().join(", ");
+    let command = fact("command").map(|command| shorten(command, COMMAND_COLUMNS)).unwrap_or_default();
+    [command, joined(&setting), joined(&extent)].into_iter().filter(|line| !line.is_empty()).collect()
+}
+
+fn tree(report: &SectionReport, layout: Layout) -> Table {
+    let mut headers = vec!["Section", "Count", "Total", "Self", "Mean", "P50", "P90", "P99", "Max"];
+    headers
+        .extend(report.sections().any(|(_, section)| section.suspended > Nanos::ZERO).then_some("Suspended"));
+    let name = |row: &SectionRow| match row.depth {
+        _ if layout == Layout::FullPaths => report.full_path(row.path),
+        depth @ ..=DEEPEST_INDENT => "  ".repeat(depth) + report.name(row.path),
+        depth => format!("{}[{depth}] {}", "  ".repeat(DEEPEST_INDENT), report.name(row.path)),
+    };
+    let figures = |section: SectionStatistics| {
+        let t = section.time;
+        let suspended = (section.suspended > Nanos::ZERO).then(|| length(section.suspended));
+        let sums = [count(t.count), length(t.total), length(section.self_time)];
+        sums.into_iter().chain([t.mean, t.p50, t.p90, t.p99, t.max].map(time)).chain(suspended)
+    };
+    let shown = report.rows.iter().take(if layout == Layout::Brief { BRIEF_ROWS } else { usize::MAX });
+    let shown = shown.filter(|row| row.statistics.is_some() || layout != Layout::FullPaths);
+    Table::new(&headers)
+        .rows(shown.map(|row| [name(row)].into_iter().chain(row.statistics.into_iter().flat_map(figures))))
+}
+
+fn hottest(report: &SectionReport, ranked: &[(PathId, SectionStatistics)]) -> Table {
+    let rows = ranked.iter().map(|(path, section)| {
+        [report.full_path(*path), time(section.time.mean), time(section.time.p99), count(section.time.count)]
+    });
+    Table::new(&["Section", "Mean", "P99", "Count"]).rows(rows)
+}

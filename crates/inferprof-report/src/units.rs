@@ -1,0 +1,64 @@
+//! Numbers as people read them.
+
+use inferprof_profile::{Nanos, Time};
+
+/// Three significant digits, in the unit that suits.
+pub fn time(nanoseconds: f64) -> String {
+    let units = [(1e9, "s"), (1e6, "ms"), (1e3, "µs")];
+    match units.into_iter().find(|(size, _)| nanoseconds.abs() >= size * 0.9995) {
+        Some((size, unit)) => format!("{} {unit}", three_digits(nanoseconds / size)),
+        None => format!("{nanoseconds:.0} ns"),
+    }
+}
+
+pub fn length(length: Nanos) -> String {
+    time(length.as_f64())
+}
+
+pub fn three_digits(value: f64) -> String {
+    match value.abs() {
+        99.95.. => format!("{value:.0}"),
+        9.995.. => format!("{value:.1}"),
+        _ => format!("{value:.2}"),
+    }
+}
+
+/// A value in a unit that we do not know, to six significant digits.
+pub fn number(value: f64) -> String {
+    format!("{value:.5e}").parse::<f64>().map_or_else(
+        |_| value.to_string(),
+        |rounded| match rounded.abs() {
+            0.0 | 1e-6..1e15 => rounded.to_string(),
+            _ => format!("{rounded:e}"),
+        },
+    )
+}
+
+pub fn count(count: usize) -> String {
+    let digits = count.to_string();
+    let groups: Vec<_> = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect();
+    groups.join(",")
+}
+
+/// Such as "1 run" or "2 runs".
+pub fn counted(amount: usize, one: &str, many: &str) -> String {
+    format!("{} {}", count(amount), if amount == 1 { one } else { many })
+}
+
+pub fn date(time: Time) -> String {
+    let moment = jiff::Timestamp::from_nanosecond(time.0.into()).unwrap_or_default();
+    format!("{} UTC", moment.to_string().replace('T', " ").chars().take(19).collect::<String>())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn rounding_moves_to_the_next_unit() {
+        let shown = [0.0, 999.0, 999.6, 12_340.0, 999_700.0, 4.2e12].map(time);
+        assert_eq!(shown, ["0 ns", "999 ns", "1.00 µs", "12.3 µs", "1.00 ms", "4200 s"]);
+        assert_eq!([812.5, 1.0 / 3.0, 1e300].map(number), ["812.5", "0.333333", "1e300"]);
+        assert_eq!(count(10_000_000), "10,000,000");
+    }
+}

@@ -1,0 +1,90 @@
+//! The two files of a recording process: making them, and folding one into the other after a kill.
+
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use crate::format::buffer_file::Snapshot;
+use crate::format::{BUFFER_EXTENSION, LOG_EXTENSION};
+use crate::settings::Settings;
+use crate::sys::slots::{Drain, Pool};
+
+pub struct Files {
+    pub log: File,
+    pub log_path: PathBuf,
+    /// Locked for as long as it is open, which tells others that this process lives.
+    buffers: Option<File>,
+}
+
+impl Files {
+    pub fn create(settings: &Settings) -> io::Result<(Self, Arc<Pool>, Drain)> {
+        fs::create_dir_all(&settings.folder).map_err(|error| match error.kind() {
+            io::ErrorKind::AlreadyExists => io::Error::other("it is a file, not a folder"),
+            _ => error,
+        })?;
+        let (log, log_path) = create_log(settings)?;
+        let buffer_path = log_path.with_extension(BUFFER_EXTENSION);
+        let mapped = File::create_new(&buffer_path).and_then(|file| {
+            // Where locks do not work, nobody else can take one either, so nobody will fold this file.
+            let _ = file.lock();
+            Ok((Pool::map(Some(&file))?, Some(file)))
+        });
+        // Some network and FUSE file systems cannot map files. Only a kill then loses the last flush.
+        let ((pool, drain), buffers) = mapped.or_else(|_| {
+            let _ = fs::remove_file(&buffer_path);
+            io::Result::Ok((Pool::map(None)?, None))
+        })?;
+        Ok((Self { log, log_path, buffers }, pool, drain))
+    }
+
+    /// The log is complete, or will get no further.
+    pub fn close(self) {
+        if self.buffers.is_some() {
+            let _ = fs::remove_file(self.log_path.with_extension(BUFFER_EXTENSION));
+        }
+        if self.log.metadata().is_ok_and(|log| log.len() == 0) {
+            let _ = fs::remove_file(&self.log_path);
+        }
+    }
+}
+
+/// Process ids repeat across containers and hosts, so the name is claimed, never assumed to be free.
+fn create_log(settings: &Settings) -> io::Result<(File, PathBuf)> {
+    let (prefix, pid) = (settings.file_prefix(), std::process::id());
+    let mut attempt = 0u64;
+    loop {
+        let path = settings.folder.join(format!("{prefix}{pid}.{attempt}.{LOG_EXTENSION}"));
+        match File::options().append(true).create_new(true).open(&path) {
+            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => attempt += 1,
+            opened => return Ok((opened?, path)),
+        }
+    }
+}
+
+/// Completes the logs of this run's dead processes from their buffer files, and frees those 8 MiB each.
+/// Readers get the same data either way, so a failure here costs only disk space.
+pub fn fold_dead_processes(settings: &Settings) {
+    for buffer_path in settings.files(BUFFER_EXTENSION) {
+        let _ = (|| {
+            let buffers = File::options().read(true).write(true).open(&buffer_path)?;
+            // A process takes its lock before it writes the magic, so one that is just starting is passed over.
+            Snapshot::read(&buffers)?;
+            buffers.try_lock()?;
+            let snapshot = Snapshot::read(&buffers)?;
+            let mut log = File::options().append(true).open(buffer_path.with_extension(LOG_EXTENSION))?;
+            if snapshot.log_length == 0
+                || log.metadata()?.len() < snapshot.log_length
+                || !buffer_path.exists()
+            {
+                return Ok(());
+            }
+            let mut frames = Vec::new();
+            snapshot.frames().for_each(|frame| frame.encode(&mut frames));
+            // Anything past this length is a flush that the kill interrupted; its blocks are still held.
+            log.set_len(snapshot.log_length)?;
+            log.write_all(&frames)?;
+            fs::remove_file(&buffer_path)
+        })();
+    }
+}

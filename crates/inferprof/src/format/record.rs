@@ -1,0 +1,205 @@
+//! The records inside a block.
+//!
+//! A record starts with a head. An even head is a finished section whose path is `head / 2`, followed by
+//! its end (zigzag, relative to the previous time in the block) and its duration. An odd head is
+//! `2 * tag + 1`, followed by the fields of that [`Record`] variant in their order. A block begins with
+//! time zero and no lane, so it can be decoded without any other block.
+
+use super::value::{Args, Value, decode_args};
+use super::wire::{MAX_VARINT_BYTES, Malformed, Reader, push_text, push_varint, put_varint, zigzag};
+use super::{LaneId, MAX_NAME_BYTES, MAX_TEXT_BYTES, PathId};
+
+const SWITCH_LANE: u64 = 1;
+const LANE: u64 = 3;
+const PATH: u64 = 5;
+const DETAIL: u64 = 7;
+const STEP: u64 = 9;
+const MARK: u64 = 11;
+const METRIC: u64 = 13;
+const METADATA: u64 = 15;
+
+pub const MAX_SPAN_BYTES: usize = 3 * MAX_VARINT_BYTES;
+pub const MAX_SWITCH_BYTES: usize = 1 + MAX_VARINT_BYTES;
+
+/// Which way a metric improves.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Better {
+    Higher = 1,
+    Lower = 2,
+}
+
+/// A decoded record. Empty text means "none". Times other than a span's are absolute.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Record<'a> {
+    Span {
+        path: PathId,
+        start: u64,
+        end: u64,
+    },
+    /// Tag 1. `parent` is the lane whose open section this one nests under. (Tag 0 switches lanes.)
+    Lane {
+        id: LaneId,
+        parent: LaneId,
+        thread: u64,
+        thread_name: &'a str,
+        task_name: &'a str,
+    },
+    /// Tag 2.
+    Path {
+        id: PathId,
+        parent: PathId,
+        name: &'a str,
+        category: &'a str,
+    },
+    /// Tag 3. Belongs to the span that follows it.
+    Detail {
+        suspended_ns: u64,
+        args: Vec<(&'a str, Value)>,
+    },
+    /// Tag 4.
+    Step {
+        time: u64,
+        phase: &'a str,
+    },
+    /// Tag 5.
+    Mark {
+        time: u64,
+        name: &'a str,
+        args: Vec<(&'a str, Value)>,
+    },
+    /// Tag 6. `better` is stored as 0, 1 or 2.
+    Metric {
+        time: u64,
+        name: &'a str,
+        better: Option<Better>,
+        value: f64,
+    },
+    /// Tag 7. A fact about the process that became known after it started.
+    Metadata {
+        key: &'a str,
+        value: &'a str,
+    },
+}
+
+#[inline(always)]
+pub fn put_span(out: &mut [u8; MAX_SPAN_BYTES], path: PathId, previous: u64, start: u64, end: u64) -> usize {
+    let at = put_varint(out, 0, u64::from(path.0) << 1);
+    let at = put_varint(out, at, zigzag(end.wrapping_sub(previous) as i64));
+    put_varint(out, at, end.saturating_sub(start))
+}
+
+#[inline]
+pub fn put_switch(out: &mut [u8; MAX_SWITCH_BYTES], lane: LaneId) -> usize {
+    out[0] = SWITCH_LANE as u8;
+    put_varint(out, 1, lane.0)
+}
+
+fn push_fields(out: &mut Vec<u8>, numbers: &[u64], names: &[&str]) {
+    numbers.iter().for_each(|&number| push_varint(out, number));
+    names.iter().for_each(|name| push_text(out, name, MAX_NAME_BYTES));
+}
+
+pub fn push_lane(out: &mut Vec<u8>, id: LaneId, parent: LaneId, thread: u64, names: [&str; 2]) {
+    push_fields(out, &[LANE, id.0, parent.0, thread], &names);
+}
+
+pub fn push_path(out: &mut Vec<u8>, id: PathId, parent: PathId, name: &str, category: &str) {
+    push_fields(out, &[PATH, id.0.into(), parent.0.into()], &[name, category]);
+}
+
+pub fn push_detail(out: &mut Vec<u8>, suspended_ns: u64, args: &Args) {
+    push_fields(out, &[DETAIL, suspended_ns], &[]);
+    args.encode(out);
+}
+
+pub fn push_step(out: &mut Vec<u8>, time: u64, phase: &str) {
+    push_fields(out, &[STEP, time], &[phase]);
+}
+
+pub fn push_mark(out: &mut Vec<u8>, time: u64, name: &str, args: &Args) {
+    push_fields(out, &[MARK, time], &[name]);
+    args.encode(out);
+}
+
+pub fn push_metric(out: &mut Vec<u8>, time: u64, name: &str, better: Option<Better>, value: f64) {
+    push_fields(out, &[METRIC, time], &[name]);
+    out.push(better.map_or(0, |better| better as u8));
+    out.extend_from_slice(&value.to_le_bytes());
+}
+
+pub fn push_metadata(out: &mut Vec<u8>, key: &str, value: &str) {
+    push_fields(out, &[METADATA], &[key]);
+    push_text(out, value, MAX_TEXT_BYTES);
+}
+
+/// Reads one block, which may arrive in several pieces.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct BlockDecoder {
+    previous: u64,
+    lane: u64,
+    consumed: usize,
+}
+
+impl BlockDecoder {
+    /// Calls `visit` with each record of the piece at `offset` that no earlier piece held.
+    #[inline]
+    pub fn feed<'a>(
+        &mut self,
+        offset: usize,
+        piece: &'a [u8],
+        mut visit: impl FnMut(LaneId, Record<'a>),
+    ) -> Result<(), Malformed> {
+        let seen = self.consumed.checked_sub(offset).ok_or(Malformed)?;
+        let mut reader = Reader(piece.get(seen..).unwrap_or_default());
+        self.consumed += reader.0.len();
+        while !reader.0.is_empty() {
+            let head = reader.varint()?;
+            if head & 1 == 0 {
+                let path = PathId((head >> 1).try_into().map_err(|_| Malformed)?);
+                let end = self.previous.wrapping_add_signed(reader.signed()?);
+                let start = end.checked_sub(reader.varint()?).ok_or(Malformed)?;
+                self.previous = end;
+                visit(LaneId(self.lane), Record::Span { path, start, end });
+            } else if head == SWITCH_LANE {
+                self.lane = reader.varint()?;
+            } else {
+                visit(LaneId(self.lane), decode_tagged(head, &mut reader)?);
+            }
+        }
+        Ok(())
+    }
+}
+
+fn decode_tagged<'a>(head: u64, reader: &mut Reader<'a>) -> Result<Record<'a>, Malformed> {
+    Ok(match head {
+        LANE => Record::Lane {
+            id: LaneId(reader.varint()?),
+            parent: LaneId(reader.varint()?),
+            thread: reader.varint()?,
+            thread_name: reader.text()?,
+            task_name: reader.text()?,
+        },
+        PATH => Record::Path {
+            id: PathId(reader.u32()?),
+            parent: PathId(reader.u32()?),
+            name: reader.text()?,
+            category: reader.text()?,
+        },
+        DETAIL => Record::Detail { suspended_ns: reader.varint()?, args: decode_args(reader)? },
+        STEP => Record::Step { time: reader.varint()?, phase: reader.text()? },
+        MARK => Record::Mark { time: reader.varint()?, name: reader.text()?, args: decode_args(reader)? },
+        METRIC => Record::Metric {
+            time: reader.varint()?,
+            name: reader.text()?,
+            better: match reader.varint()? {
+                0 => None,
+                1 => Some(Better::Higher),
+                2 => Some(Better::Lower),
+                _ => return Err(Malformed),
+            },
+            value: reader.float()?,
+        },
+        METADATA => Record::Metadata { key: reader.text()?, value: reader.text()? },
+        _ => return Err(Malformed),
+    })
+}

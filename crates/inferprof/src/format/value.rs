@@ -1,0 +1,121 @@
+//! Arguments of sections and marks: a count, then each key and value.
+//!
+//! A value is a type byte and its data: 0 null, 1 false, 2 true, 3 zigzag integer, 4 little-endian `f64`,
+//! 5 text, 6 a count and that many values.
+
+use super::wire::{Malformed, Reader, push_text, push_varint, zigzag};
+use super::{MAX_ARGS_BYTES, MAX_NAME_BYTES, MAX_TEXT_BYTES};
+
+/// Lists nested deeper than this are stored as null.
+pub const MAX_LIST_DEPTH: usize = 4;
+
+/// An argument of a section or a mark.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Value {
+    Null,
+    Bool(bool),
+    Int(i64),
+    Float(f64),
+    Text(String),
+    List(Vec<Value>),
+}
+
+macro_rules! value_from {
+    ($($source:ty),+ => |$value:ident| $convert:expr) => {$(
+        impl From<$source> for Value {
+            fn from($value: $source) -> Self {
+                $convert
+            }
+        }
+    )+};
+}
+
+value_from!(bool => |value| Self::Bool(value));
+value_from!(i8, i16, i32, i64, u8, u16, u32 => |value| Self::Int(value.into()));
+value_from!(u64, usize, isize => |value| {
+    value.try_into().map_or_else(|_| Self::Text(value.to_string()), Self::Int)
+});
+value_from!(f32, f64 => |value| Self::Float(value.into()));
+value_from!(&str, &String, String => |value| Self::Text(value.into()));
+
+impl<T: Into<Value>> From<Vec<T>> for Value {
+    fn from(items: Vec<T>) -> Self {
+        Self::List(items.into_iter().map(Into::into).collect())
+    }
+}
+
+impl Value {
+    fn encode(&self, out: &mut Vec<u8>, depth: usize) {
+        match self {
+            Self::Bool(value) => out.push(1 + u8::from(*value)),
+            Self::Int(value) => {
+                out.push(3);
+                push_varint(out, zigzag(*value));
+            }
+            Self::Float(value) => {
+                out.push(4);
+                out.extend_from_slice(&value.to_le_bytes());
+            }
+            Self::Text(text) => {
+                out.push(5);
+                push_text(out, text, MAX_TEXT_BYTES);
+            }
+            Self::List(items) if depth < MAX_LIST_DEPTH => {
+                out.push(6);
+                push_varint(out, items.len() as u64);
+                items.iter().for_each(|item| item.encode(out, depth + 1));
+            }
+            Self::Null | Self::List(_) => out.push(0),
+        }
+    }
+
+    fn decode(reader: &mut Reader, depth: usize) -> Result<Self, Malformed> {
+        Ok(match reader.varint()? {
+            0 => Self::Null,
+            1 => Self::Bool(false),
+            2 => Self::Bool(true),
+            3 => Self::Int(reader.signed()?),
+            4 => Self::Float(reader.float()?),
+            5 => Self::Text(reader.text()?.to_owned()),
+            6 if depth < MAX_LIST_DEPTH => {
+                let items = (0..reader.varint()?).map(|_| Self::decode(reader, depth + 1));
+                Self::List(items.collect::<Result<_, _>>()?)
+            }
+            _ => return Err(Malformed),
+        })
+    }
+}
+
+/// Encoded arguments, never more than [`MAX_ARGS_BYTES`].
+#[derive(Clone, Debug, Default)]
+pub struct Args {
+    /// Each entry's bytes, and how many of them are its key.
+    entries: Vec<(Vec<u8>, usize)>,
+}
+
+impl Args {
+    /// Adds or replaces `key`. Returns false when there is no room for it.
+    pub fn set(&mut self, key: &str, value: &Value) -> bool {
+        let mut entry = Vec::with_capacity(32);
+        push_text(&mut entry, key, MAX_NAME_BYTES);
+        let key_len = entry.len();
+        self.entries.retain(|(other, other_len)| other[..*other_len] != entry);
+        value.encode(&mut entry, 0);
+        let used: usize = self.entries.iter().map(|(bytes, _)| bytes.len()).sum();
+        let fits = used + entry.len() <= MAX_ARGS_BYTES;
+        if fits {
+            self.entries.push((entry, key_len));
+        }
+        fits
+    }
+
+    pub(super) fn encode(&self, out: &mut Vec<u8>) {
+        push_varint(out, self.entries.len() as u64);
+        self.entries.iter().for_each(|(bytes, _)| out.extend_from_slice(bytes));
+    }
+}
+
+pub(super) fn decode_args<'a>(reader: &mut Reader<'a>) -> Result<Vec<(&'a str, Value)>, Malformed> {
+    (0..reader.varint()?).map(|_| Ok((reader.text()?, Value::decode(reader, 0)?))).collect()
+}

@@ -1,0 +1,38 @@
+//! What the macros and inferprof's other crates need. Not public API: any release may change it.
+
+pub use crate::clock::Clock;
+pub use crate::files::fold_dead_processes;
+pub use crate::format::value::MAX_LIST_DEPTH;
+pub use crate::metadata::{command_line, machine};
+pub use crate::settings::{DIR_VARIABLE, LABEL_VARIABLE, RUN_VARIABLE, Settings, random_run, variable};
+pub use crate::stack::{Open, SectionName, Stack};
+pub use crate::stream::Stream;
+use crate::thread::with_recorder;
+use crate::{Better, Value};
+
+pub mod switch {
+    pub use crate::switch::{OFF, adopt, epoch, flush, hold, release, session, settings};
+}
+
+#[inline(always)]
+pub fn is_on() -> bool {
+    switch::epoch() != switch::OFF
+}
+
+pub fn step(phase: &str) {
+    with_recorder(|recorder| recorder.stream.step(recorder.stack.lane, phase));
+}
+
+pub fn mark(name: &str, values: &[(&str, Value)]) {
+    with_recorder(|recorder| recorder.stream.mark(recorder.stack.lane, name, values));
+}
+
+pub fn annotate(values: &[(&str, Value)]) {
+    with_recorder(|recorder| {
+        recorder.stack.open.last_mut().map(|open| recorder.stream.annotate(open, values))
+    });
+}
+
+pub fn metric(name: &str, value: f64, better: Option<Better>) {
+    with_recorder(|recorder| recorder.stream.metric(name, value, better));
+}

@@ -1,0 +1,112 @@
+//! One process's part in a recording: what its threads share, and the handle on its writer.
+
+use std::io;
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::mpsc::{self, Receiver, Sender};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use rustc_hash::FxHashMap;
+
+use crate::clock::Clock;
+use crate::format::buffer_file::{FIRST_LOSS_WORD, SLOTS};
+use crate::format::{LaneId, Loss, PathId};
+use crate::lock;
+use crate::metadata::describe_process;
+use crate::settings::Settings;
+use crate::sys::process::with_signals_blocked;
+use crate::sys::slots::{Block, Pool};
+use crate::writer::{Request, Writer};
+
+/// The longest that starting, flushing or stopping holds up the program, even on a hung file system.
+const DEADLINE: Duration = Duration::from_secs(3);
+/// How long stopping waits for a slow `git status`.
+const GIT_DEADLINE: Duration = Duration::from_millis(500);
+/// A busy program wakes the writer early, with most of the pool still free.
+const BLOCKS_PER_FLUSH: usize = SLOTS / 16;
+
+pub struct Session {
+    pub(crate) clock: Clock,
+    /// By parent and [`SectionName::key`](crate::internal::SectionName).
+    pub(crate) paths: Mutex<FxHashMap<(PathId, u64), PathId>>,
+    pool: Arc<Pool>,
+    last_lane: AtomicU64,
+    writer: Sender<Request>,
+    git_done: Mutex<Receiver<()>>,
+}
+
+pub(crate) fn spawn(name: &str, work: impl FnOnce() + Send + 'static) -> io::Result<()> {
+    with_signals_blocked(|| std::thread::Builder::new().name(name.into()).spawn(work)).map(drop)
+}
+
+impl Session {
+    pub(crate) fn start(settings: &Settings) -> io::Result<Arc<Self>> {
+        let clock = Clock::detect();
+        let mut facts = describe_process(settings);
+        facts.push(("clock", clock.name().into()));
+        let (writer, requests) = mpsc::channel();
+        let (report_opened, opened) = mpsc::channel();
+        let owned = settings.clone();
+        spawn("inferprof", move || match Writer::open(owned, clock, &facts) {
+            Ok(writer) => {
+                let _ = report_opened.send(Ok((writer.pool().clone(), writer.log_path().to_owned())));
+                writer.run(&requests);
+            }
+            Err(error) => drop(report_opened.send(Err(error))),
+        })?;
+        let unanswered = |_| io::Error::other("the file system did not answer in time");
+        let (pool, log_path) = opened.recv_timeout(DEADLINE).map_err(unanswered)??;
+        let git_done = Mutex::new(describe_repository(settings.clone(), log_path, writer.clone()));
+        Ok(Arc::new(Self { clock, paths: Mutex::default(), pool, last_lane: 0.into(), writer, git_done }))
+    }
+
+    pub(crate) fn new_lane(&self) -> LaneId {
+        LaneId(self.last_lane.fetch_add(1, Ordering::Relaxed) + 1)
+    }
+
+    pub(crate) fn lend_block(&self) -> Option<Block> {
+        let (block, waiting) = self.pool.lend()?;
+        if waiting == BLOCKS_PER_FLUSH {
+            let _ = self.writer.send(Request::Flush { _done: None });
+        }
+        Some(block)
+    }
+
+    #[cold]
+    pub fn count(&self, loss: Loss) {
+        self.pool.header_word(FIRST_LOSS_WORD + loss as usize).fetch_add(1, Ordering::Relaxed);
+    }
+
+    pub(crate) fn flush(&self) {
+        self.ask_writer(|done| Request::Flush { _done: Some(done) });
+    }
+
+    pub(crate) fn stop(&self) {
+        let _ = lock(&self.git_done).recv_timeout(GIT_DEADLINE);
+        self.ask_writer(|_done| Request::Stop { _done });
+    }
+
+    fn ask_writer(&self, request: impl FnOnce(Sender<()>) -> Request) {
+        let (done, wait) = mpsc::channel();
+        let _ = self.writer.send(request(done));
+        let _ = wait.recv_timeout(DEADLINE);
+    }
+}
+
+/// Asks git on a thread of its own. The receiver disconnects when that is over.
+fn describe_repository(settings: Settings, log_path: PathBuf, writer: Sender<Request>) -> Receiver<()> {
+    let (done, wait) = mpsc::channel();
+    #[cfg(target_os = "linux")]
+    if let Some(query) = crate::metadata::git::Query::prepare() {
+        let _ = spawn("inferprof-git", move || {
+            let _done = done;
+            // The first file of a run speaks for all, so a pool of workers does not start a crowd of gits.
+            let first = settings.files(crate::format::LOG_EXTENSION).all(|other| other >= log_path);
+            if first && let Some(facts) = query.ask() {
+                let _ = writer.send(Request::Describe(facts));
+            }
+        });
+    }
+    wait
+}

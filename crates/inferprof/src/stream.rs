@@ -1,0 +1,206 @@
+//! Appending records, on behalf of one thread or of several that take turns under a lock.
+
+use std::sync::Arc;
+
+use crate::clock::Clock;
+use crate::format::record::{self, Better, MAX_SPAN_BYTES, MAX_SWITCH_BYTES};
+use crate::format::value::{Args, Value};
+use crate::format::{LaneId, Loss, MAX_PATHS, PathId};
+use crate::lock;
+use crate::session::Session;
+use crate::stack::{Open, SectionName};
+use crate::sys::process::thread_id;
+use crate::sys::slots::Block;
+
+const RECENT_PATHS: usize = 512;
+
+#[derive(Clone, Copy)]
+struct RecentPath {
+    key: u64,
+    parent: PathId,
+    path: PathId,
+}
+
+pub struct Stream {
+    block: Option<Block>,
+    /// The lane and time that the block's next record is relative to.
+    lane: LaneId,
+    previous: u64,
+    clock: Clock,
+    recent: Box<[RecentPath; RECENT_PATHS]>,
+    scratch: Vec<u8>,
+    session: Arc<Session>,
+}
+
+impl Stream {
+    pub fn new(session: Arc<Session>) -> Self {
+        let unused = RecentPath { key: 0, parent: PathId::OVER_CAP, path: PathId::OVER_CAP };
+        Self {
+            block: None,
+            lane: LaneId::NONE,
+            previous: 0,
+            clock: session.clock,
+            recent: Box::new([unused; RECENT_PATHS]),
+            scratch: Vec::new(),
+            session,
+        }
+    }
+
+    pub fn session(&self) -> &Arc<Session> {
+        &self.session
+    }
+
+    #[inline(always)]
+    pub fn now(&self) -> u64 {
+        self.clock.now()
+    }
+
+    /// Declares a lane that runs on the calling thread.
+    pub fn new_lane(&mut self, parent: LaneId, thread_name: &str, task_name: &str) -> LaneId {
+        let id = self.session.new_lane();
+        self.append(id, |out| record::push_lane(out, id, parent, thread_id(), [thread_name, task_name]));
+        id
+    }
+
+    #[inline(always)]
+    pub fn path(&mut self, parent: PathId, name: &SectionName) -> PathId {
+        let index = (name.key ^ u64::from(parent.0)) as usize % RECENT_PATHS;
+        let recent = self.recent[index];
+        if recent.key == name.key && recent.parent == parent {
+            return recent.path;
+        }
+        self.look_up_path(index, parent, name)
+    }
+
+    #[cold]
+    fn look_up_path(&mut self, index: usize, parent: PathId, name: &SectionName) -> PathId {
+        // With room made first, the definition cannot be lost while spans that use it are kept.
+        const LONGEST_DEFINITION: usize = 2 * crate::format::MAX_NAME_BYTES + 32;
+        let known = lock(&self.session.paths).get(&(parent, name.key)).copied();
+        let path = match known {
+            Some(path) => path,
+            None if self.make_room(self.lane, LONGEST_DEFINITION).is_none() => return PathId::OVER_CAP,
+            None => self.define_path(parent, name),
+        };
+        self.recent[index] = RecentPath { key: name.key, parent, path };
+        path
+    }
+
+    fn define_path(&mut self, parent: PathId, name: &SectionName) -> PathId {
+        let mut paths = lock(&self.session.paths);
+        if parent == PathId::OVER_CAP || paths.len() >= MAX_PATHS {
+            return PathId::OVER_CAP;
+        }
+        let unused = PathId(paths.len() as u32 + 1);
+        let path = *paths.entry((parent, name.key)).or_insert(unused);
+        drop(paths);
+        self.append(self.lane, |out| record::push_path(out, path, parent, name.name, name.category));
+        path
+    }
+
+    /// Records a section that ended at `end`.
+    #[inline(always)]
+    pub fn finish(&mut self, lane: LaneId, open: Open, end: u64) {
+        if lane == self.lane
+            && open.detail.is_none()
+            && open.path != PathId::OVER_CAP
+            && let Some(block) = &mut self.block
+            && let Some(out) = block.spare().first_chunk_mut()
+        {
+            let len = record::put_span(out, open.path, self.previous, open.start, end);
+            block.commit(len);
+            self.previous = end;
+        } else {
+            self.finish_slowly(lane, open, end);
+        }
+    }
+
+    #[inline(never)]
+    fn finish_slowly(&mut self, lane: LaneId, open: Open, end: u64) {
+        if open.path == PathId::OVER_CAP {
+            let at_cap = lock(&self.session.paths).len() >= MAX_PATHS;
+            return self.session.count(if at_cap { Loss::TooManyPaths } else { Loss::BuffersFull });
+        }
+        let mut bytes = std::mem::take(&mut self.scratch);
+        bytes.clear();
+        if let Some(detail) = &open.detail {
+            record::push_detail(&mut bytes, detail.suspended_ns, &detail.args);
+        }
+        // The span is relative to the previous time, which a new block resets.
+        if self.make_room(lane, bytes.len() + MAX_SPAN_BYTES).is_some() {
+            let mut span = [0; MAX_SPAN_BYTES];
+            let len = record::put_span(&mut span, open.path, self.previous, open.start, end);
+            bytes.extend_from_slice(&span[..len]);
+            self.previous = end;
+        }
+        self.commit(lane, bytes);
+    }
+
+    pub fn step(&mut self, lane: LaneId, phase: &str) {
+        let time = self.now();
+        self.append(lane, |out| record::push_step(out, time, phase));
+    }
+
+    pub fn mark(&mut self, lane: LaneId, name: &str, values: &[(impl AsRef<str>, Value)]) {
+        let (time, mut args) = (self.now(), Args::default());
+        self.set_args(&mut args, values);
+        self.append(lane, |out| record::push_mark(out, time, name, &args));
+    }
+
+    pub fn annotate(&self, open: &mut Open, values: &[(impl AsRef<str>, Value)]) {
+        self.set_args(&mut open.detail.get_or_insert_default().args, values);
+    }
+
+    pub fn metric(&mut self, name: &str, value: f64, better: Option<Better>) {
+        let time = self.now();
+        self.append(self.lane, |out| record::push_metric(out, time, name, better, value));
+    }
+
+    pub fn metadata(&mut self, key: &str, value: &str) {
+        self.append(self.lane, |out| record::push_metadata(out, key, value));
+    }
+
+    fn set_args(&self, args: &mut Args, values: &[(impl AsRef<str>, Value)]) {
+        for (key, value) in values {
+            if !args.set(key.as_ref(), value) {
+                self.session.count(Loss::Argument);
+            }
+        }
+    }
+
+    fn append(&mut self, lane: LaneId, encode: impl FnOnce(&mut Vec<u8>)) {
+        let mut bytes = std::mem::take(&mut self.scratch);
+        bytes.clear();
+        encode(&mut bytes);
+        self.commit(lane, bytes);
+    }
+
+    fn commit(&mut self, lane: LaneId, bytes: Vec<u8>) {
+        match self.make_room(lane, bytes.len()) {
+            Some(block) => {
+                block.spare()[..bytes.len()].copy_from_slice(&bytes);
+                block.commit(bytes.len());
+            }
+            None => self.session.count(Loss::BuffersFull),
+        }
+        self.scratch = bytes;
+    }
+
+    /// A block that is on `lane` and has `len` spare bytes. The format's limits keep `len` below a block.
+    fn make_room(&mut self, lane: LaneId, len: usize) -> Option<&mut Block> {
+        let needed = len + if lane == self.lane { 0 } else { MAX_SWITCH_BYTES };
+        if self.block.as_mut().is_none_or(|block| block.spare().len() < needed) {
+            // Returned before the next is lent, so that the flush which that may trigger can free it.
+            self.block = None;
+            self.block = Some(self.session.lend_block()?);
+            (self.lane, self.previous) = (LaneId::NONE, 0);
+        }
+        let block = self.block.as_mut()?;
+        if lane != self.lane {
+            let len = record::put_switch(block.spare().first_chunk_mut()?, lane);
+            block.commit(len);
+            self.lane = lane;
+        }
+        Some(block)
+    }
+}

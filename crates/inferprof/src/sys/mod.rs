@@ -1,0 +1,8 @@
+//! Everything that needs `unsafe`: one small module for each facility of the machine.
+#![allow(unsafe_code)]
+
+pub mod counter;
+pub mod process;
+pub mod slots;
+#[cfg(target_os = "linux")]
+pub mod unseen_child;

@@ -1,0 +1,165 @@
+//! The mapped memory that threads record into, and the pool that lends out its blocks.
+//!
+//! A block belongs to one [`Block`] handle, which only appends and then publishes the new length. The one
+//! [`Drain`] reads only published bytes, and frees a block only after its handle is gone. So no byte is ever
+//! written and read at the same time.
+
+use std::fs::File;
+use std::io;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::{Arc, Mutex};
+
+use memmap2::{MmapMut, MmapRaw};
+
+use crate::format::buffer_file::*;
+use crate::lock;
+
+pub struct Pool {
+    memory: MmapRaw,
+    /// Kept outside the mapping, so that a forked child that drops a handle does not touch its parent's file.
+    returned: Box<[AtomicBool]>,
+    lists: Mutex<Lists>,
+}
+
+struct Lists {
+    /// A stack, so that a quiet program keeps touching the same few pages.
+    free: Vec<usize>,
+    newly_lent: Vec<usize>,
+    last_sequence: u64,
+}
+
+impl Pool {
+    /// Maps `file`, preallocating it first, or plain memory when there is none.
+    pub fn map(file: Option<&File>) -> io::Result<(Arc<Self>, Drain)> {
+        let memory = match file {
+            Some(file) => {
+                super::process::preallocate(file, SLOTS * SLOT_BYTES)?;
+                memmap2::MmapOptions::new().len(SLOTS * SLOT_BYTES).map_raw(file)?
+            }
+            None => MmapMut::map_anon(SLOTS * SLOT_BYTES)?.into(),
+        };
+        // Read-ahead would make the first touch of a page zero megabytes around it.
+        let _ = memory.advise(memmap2::Advice::Random);
+        let lists = Lists {
+            free: (1..SLOTS).rev().collect(),
+            newly_lent: Vec::with_capacity(SLOTS),
+            last_sequence: 0,
+        };
+        let returned = (0..SLOTS).map(|_| AtomicBool::new(false)).collect();
+        let pool = Arc::new(Self { memory, returned, lists: Mutex::new(lists) });
+        pool.header_word(MAGIC_WORD).store(u64::from_le_bytes(*BUFFER_MAGIC), Ordering::Relaxed);
+        Ok((pool.clone(), Drain { pool, lent: Vec::new() }))
+    }
+
+    pub fn header_word(&self, index: usize) -> &AtomicU64 {
+        assert!(index < SLOT_BYTES / 8);
+        // SAFETY: in bounds and aligned, and slot 0 is only ever accessed atomically.
+        unsafe { AtomicU64::from_ptr(self.memory.as_mut_ptr().cast::<u64>().add(index)) }
+    }
+
+    fn block_word(&self, slot: usize, index: usize) -> &AtomicU64 {
+        assert!(slot < SLOTS && index < BLOCK_HEADER_BYTES / 8);
+        // SAFETY: in bounds and aligned, and a block's header is only ever accessed atomically.
+        unsafe { AtomicU64::from_ptr(self.memory.as_mut_ptr().add(slot * SLOT_BYTES + index * 8).cast()) }
+    }
+
+    fn block_data(&self, slot: usize) -> *mut u8 {
+        self.memory.as_mut_ptr().wrapping_add(slot * SLOT_BYTES + BLOCK_HEADER_BYTES)
+    }
+
+    /// An empty block, and how many have been lent since the last drain.
+    pub fn lend(self: &Arc<Self>) -> Option<(Block, usize)> {
+        let mut lists = lock(&self.lists);
+        let slot = lists.free.pop()?;
+        lists.last_sequence += 1;
+        let sequence = lists.last_sequence;
+        drop(lists);
+        // The first touch may fault the page in, which other threads need not wait for.
+        let committed = self.block_word(slot, COMMITTED_WORD);
+        committed.store(0, Ordering::Relaxed);
+        self.block_word(slot, SEQUENCE_WORD).store(sequence, Ordering::Release);
+        self.returned[slot].store(false, Ordering::Relaxed);
+        let mut lists = lock(&self.lists);
+        lists.newly_lent.push(slot);
+        let block = Block { data: self.block_data(slot), len: 0, committed, slot, pool: self.clone() };
+        Some((block, lists.newly_lent.len()))
+    }
+}
+
+/// The right to append to one block.
+pub struct Block {
+    data: *mut u8,
+    len: usize,
+    committed: *const AtomicU64,
+    slot: usize,
+    pool: Arc<Pool>,
+}
+
+// SAFETY: the pointers lead into the mapping that `pool` keeps alive, which no thread owns.
+unsafe impl Send for Block {}
+
+impl Block {
+    /// The bytes not yet committed.
+    #[inline(always)]
+    pub fn spare(&mut self) -> &mut [u8] {
+        // SAFETY: `len <= BLOCK_BYTES`, and nobody else accesses bytes past the published length.
+        unsafe { std::slice::from_raw_parts_mut(self.data.add(self.len), BLOCK_BYTES - self.len) }
+    }
+
+    /// Publishes the first `count` spare bytes.
+    #[inline(always)]
+    pub fn commit(&mut self, count: usize) {
+        self.len += count.min(BLOCK_BYTES - self.len);
+        // SAFETY: points into the mapping that `pool` keeps alive.
+        unsafe { &*self.committed }.store(self.len as u64, Ordering::Release);
+    }
+}
+
+impl Drop for Block {
+    fn drop(&mut self) {
+        self.pool.returned[self.slot].store(true, Ordering::Release);
+    }
+}
+
+/// The writer's side of a pool.
+pub struct Drain {
+    pool: Arc<Pool>,
+    lent: Vec<Lent>,
+}
+
+struct Lent {
+    slot: usize,
+    seen: usize,
+    finished: bool,
+}
+
+impl Drain {
+    /// Calls `visit` with the sequence number, offset and bytes of all that was committed since the last call.
+    pub fn collect(&mut self, mut visit: impl FnMut(u64, usize, &[u8])) {
+        let pool = &self.pool;
+        let mut lists = lock(&pool.lists);
+        self.lent.extend(lists.newly_lent.drain(..).map(|slot| Lent { slot, seen: 0, finished: false }));
+        drop(lists);
+        for lent in &mut self.lent {
+            // In this order: a block seen to be returned has its final length.
+            lent.finished = pool.returned[lent.slot].load(Ordering::Acquire);
+            let committed = pool.block_word(lent.slot, COMMITTED_WORD).load(Ordering::Acquire) as usize;
+            if (lent.seen + 1..=BLOCK_BYTES).contains(&committed) {
+                // SAFETY: in bounds, and published bytes do not change until `free_finished`.
+                let bytes = unsafe { std::slice::from_raw_parts(pool.block_data(lent.slot), committed) };
+                let sequence = pool.block_word(lent.slot, SEQUENCE_WORD).load(Ordering::Relaxed);
+                visit(sequence, lent.seen, &bytes[lent.seen..]);
+                lent.seen = committed;
+            }
+        }
+    }
+
+    /// Frees the blocks that the last `collect` saw to their end. Call it once their bytes are in the log.
+    pub fn free_finished(&mut self) {
+        let finished: Vec<_> = self.lent.extract_if(.., |lent| lent.finished).map(|lent| lent.slot).collect();
+        for &slot in &finished {
+            self.pool.block_word(slot, SEQUENCE_WORD).store(0, Ordering::Release);
+        }
+        lock(&self.pool.lists).free.extend(finished.iter().rev());
+    }
+}

@@ -1,0 +1,66 @@
+//! The recorder of one thread of a Rust program.
+
+use std::cell::RefCell;
+use std::sync::{Arc, Mutex};
+
+use crate::format::LaneId;
+use crate::stack::Stack;
+use crate::stream::Stream;
+use crate::switch;
+
+pub struct ThreadRecorder {
+    epoch: u64,
+    pub stream: Stream,
+    pub stack: Stack,
+    /// Numbers the sections, so that a guard closes its own and no other.
+    pub last_ticket: usize,
+}
+
+/// Hands the stream on when its thread ends. Without that, each short-lived thread would use up a block.
+struct Slot(Option<ThreadRecorder>);
+
+static SPARE_STREAMS: Mutex<Vec<Stream>> = Mutex::new(Vec::new());
+
+impl Drop for Slot {
+    fn drop(&mut self) {
+        // Never waited for: after a fork it may be held by a thread that no longer exists.
+        if let Some(recorder) = self.0.take().filter(|recorder| recorder.epoch == switch::epoch())
+            && let Ok(mut spare) = SPARE_STREAMS.try_lock()
+        {
+            spare.push(recorder.stream);
+        }
+    }
+}
+
+thread_local! {
+    static RECORDER: RefCell<Slot> = const { RefCell::new(Slot(None)) };
+}
+
+/// Runs `work` if this process is recording.
+#[inline(always)]
+pub fn with_recorder<T>(work: impl FnOnce(&mut ThreadRecorder) -> T) -> Option<T> {
+    let outcome = RECORDER.try_with(|slot| {
+        let Slot(recorder) = &mut *slot.try_borrow_mut().ok()?;
+        match recorder {
+            Some(recorder) if recorder.epoch == switch::epoch() => Some(work(recorder)),
+            _ => attach(recorder).map(work),
+        }
+    });
+    outcome.ok().flatten()
+}
+
+#[cold]
+fn attach(recorder: &mut Option<ThreadRecorder>) -> Option<&mut ThreadRecorder> {
+    if switch::epoch() == switch::OFF {
+        return None;
+    }
+    let (session, epoch) = switch::session()?;
+    let spare = SPARE_STREAMS.try_lock().ok().and_then(|mut spare| {
+        spare.retain(|stream| Arc::ptr_eq(stream.session(), &session));
+        spare.pop()
+    });
+    let mut stream = spare.unwrap_or_else(|| Stream::new(session));
+    let lane = stream.new_lane(LaneId::NONE, std::thread::current().name().unwrap_or_default(), "");
+    let last_ticket = recorder.as_ref().map_or(0, |earlier| earlier.last_ticket);
+    Some(recorder.insert(ThreadRecorder { epoch, stream, stack: Stack::new(lane), last_ticket }))
+}

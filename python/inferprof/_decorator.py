@@ -1,0 +1,92 @@
+"""`@profile`. The wrapper is the same kind of function as the one that it wraps, as frameworks expect."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+import types
+from collections.abc import AsyncGenerator, Callable, Generator
+from typing import Any, Literal, TypeVar, cast, overload
+
+from inferprof._native import Resumes, is_compiling, section
+from inferprof._resuming import await_timed, first_step, resume_timed
+
+F = TypeVar("F", bound="Callable[..., Any] | classmethod[Any, ..., Any] | staticmethod[..., Any]")
+Gpu = Literal["event", "sync"] | None
+
+
+@overload
+def profile(function: F, /, *, gpu: Gpu = None, category: str | None = None) -> F: ...
+@overload
+def profile(name: str | None = None, /, *, gpu: Gpu = None, category: str | None = None) -> Callable[[F], F]: ...
+def profile(target: Any = None, /, *, gpu: Gpu = None, category: str | None = None) -> Any:
+    """Make each call a section, named after the function unless a name is given.
+
+    A coroutine is one section from start to finish. A generator is one for each resume, nested in whatever
+    resumed it, so its consumer's time is not counted.
+    """
+    if target is None or isinstance(target, str):
+        return lambda function: _decorate(function, target, gpu, category)
+    return _decorate(target, None, gpu, category)
+
+
+def _decorate(function: Any, name: str | None, gpu: Gpu, category: str | None) -> Any:
+    if isinstance(function, (classmethod, staticmethod)):
+        return type(function)(_decorate(function.__func__, name, gpu, category))
+    if not callable(function) or isinstance(function, type):
+        raise TypeError(f"profile() takes a function or a name, not {function!r}")
+    name = _default_name(function) if name is None else name
+    wrapper = cast(types.FunctionType, _wrap(function, name, gpu, category))
+    code = wrapper.__code__
+    awaitable = getattr(getattr(function, "__code__", code), "co_flags", 0) & inspect.CO_ITERABLE_COROUTINE
+    # torch.compile limits the compilations of one code object, so each wrapper gets its own.
+    wrapper.__code__ = code.replace(co_name=f"profiled_{_default_name(function)}", co_flags=code.co_flags | awaitable)
+    return functools.update_wrapper(wrapper, function)
+
+
+def _default_name(function: object) -> str:
+    while isinstance(function, functools.partial):
+        function = function.func
+    return str(getattr(function, "__qualname__", type(function).__name__)).rpartition("<locals>.")[2]
+
+
+def _wrap(function: Callable[..., Any], name: str, gpu: Gpu, category: str | None) -> Callable[..., Any]:
+    own = section(name, gpu=gpu, category=category)
+
+    def call(*args: Any, **kwargs: Any) -> Any:
+        if is_compiling():
+            return function(*args, **kwargs)
+        with own:
+            return function(*args, **kwargs)
+
+    async def coroutine(*args: Any, **kwargs: Any) -> Any:
+        with own:
+            return await await_timed(function(*args, **kwargs), own)
+
+    def generator(*args: Any, **kwargs: Any) -> Generator[Any, Any, Any]:
+        inner = function(*args, **kwargs)
+        if is_compiling():
+            return (yield from inner)
+        del args, kwargs
+        return (yield from resume_timed(inner, Resumes(own)))
+
+    async def async_generator(*args: Any, **kwargs: Any) -> AsyncGenerator[Any, Any]:
+        inner = function(*args, **kwargs)
+        del args, kwargs
+        step, resumes = first_step(inner), Resumes(own)
+        while True:
+            try:
+                with resumes:
+                    item = [await await_timed(step, own)]
+            except StopAsyncIteration:
+                return
+            try:
+                step = inner.asend((yield item.pop()))
+            except BaseException as thrown:
+                step = inner.athrow(thrown)
+
+    if inspect.isasyncgenfunction(function):
+        return async_generator
+    if inspect.isgeneratorfunction(function):
+        return generator
+    return coroutine if inspect.iscoroutinefunction(function) else call

@@ -1,0 +1,60 @@
+"""Reading results from Python. The answers come from the same code as the commands'."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from typing import Any
+
+from inferprof import _native
+
+
+class Profile:
+    """What `load` returns. Each method reads the files as they are then, and gives the command's `--json`."""
+
+    def __init__(self, paths: list[str], run: str | None, label: str | None) -> None:
+        self._paths = paths
+        self._selection = {"run": run, "label": label}
+
+    def report(
+        self,
+        *,
+        include: str | Sequence[str] = (),
+        exclude: str | Sequence[str] = (),
+        steady_state_skip: int = 0,
+        aggregate: bool = False,
+    ) -> dict[str, Any]:
+        """Section statistics of the latest run, or of all runs pooled."""
+        return self._query(
+            "report", include=include, exclude=exclude, steady_state_skip=steady_state_skip, aggregate=aggregate
+        )
+
+    def _query(self, command: str, **options: object) -> dict[str, Any]:
+        import json
+
+        flags = []
+        for name, given in {**self._selection, **options}.items():
+            flag = "--" + name.replace("_", "-")
+            if given is True:
+                flags.append(flag)
+            elif given is not None and given is not False:
+                values = given if isinstance(given, Sequence) and not isinstance(given, str) else [given]
+                flags += [f"{flag}={value}" for value in values]
+        _native.flush()
+        result: dict[str, Any] = json.loads(_native.query([command, *flags, "--", *self._paths]))
+        return result
+
+    def __repr__(self) -> str:
+        return f"<inferprof.Profile of {', '.join(self._paths)}>"
+
+
+def load(
+    path: str | os.PathLike[str], /, *more: str | os.PathLike[str], run: str | None = None, label: str | None = None
+) -> Profile:
+    """Open files or folders in any format that inferprof reads.
+
+    Raises FileNotFoundError for a missing path, and ValueError for one that holds no profile.
+    """
+    paths = [os.path.abspath(each) for each in (path, *more)]
+    _native.check_readable(paths)
+    return Profile(paths, run, label)

@@ -1,0 +1,96 @@
+"""Turning the recorder on, in this process and in those that it starts."""
+
+from __future__ import annotations
+
+import atexit
+import os
+from _thread import RLock
+from pathlib import Path
+
+from inferprof import _native
+
+_lock = RLock()
+# What the environment held before a recording changed it.
+_replaced: dict[str, str | None] = {}
+
+
+class Recording:
+    """Records while its `with` block runs. See `record`."""
+
+    folder: Path
+    """The folder really in use, which for a joined recording is not the one asked for."""
+    run_id: str
+
+    def __init__(self, folder: str | os.PathLike[str], label: str | None) -> None:
+        self.folder = Path(folder)
+        self.run_id = ""
+        self._label = label
+
+    def __enter__(self) -> Recording:
+        _tell_multiprocessing()
+        with _lock:
+            self.folder, self.run_id, _ = _native.hold(self.folder, self._label)
+            _update_environment()
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        with _lock:
+            try:
+                _native.release()
+            finally:
+                _update_environment()
+
+
+def record(folder: str | os.PathLike[str] = "profiling", *, label: str | None = None) -> Recording:
+    """Record this process, and those that it starts, into `folder` for the length of a `with` block.
+
+    Inside an active recording it joins that one, and the arguments are not used. A folder that cannot be
+    written costs one warning on standard error.
+    """
+    return Recording(folder, label)
+
+
+def join_from_environment() -> None:
+    # Publishes the run's id, so that descendants of a process started with INFERPROF_DIR share it.
+    _update_environment()
+    atexit.register(_native.describe_process)
+    os.register_at_fork(after_in_child=_lock._at_fork_reinit)  # type: ignore[attr-defined]
+
+
+def _update_environment() -> None:
+    wanted = dict(_native.child_environment())
+    for name in _replaced.keys() - wanted.keys():
+        if (earlier := _replaced.pop(name)) is None:
+            os.environ.pop(name, None)
+        else:
+            os.environ[name] = earlier
+    for name, value in wanted.items():
+        if os.environ.get(name) != value:
+            _replaced.setdefault(name, os.environ.get(name))
+            os.environ[name] = value
+
+
+class _Handover:
+    """When pickled along with a new process, tells it what its parent records at that moment."""
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return _take_over, (_native.active(),)
+
+
+def _take_over(settings: tuple[Path, str, str | None] | None) -> _Handover:
+    _native.adopt(settings)
+    for name in ("INFERPROF_DIR", "INFERPROF_RUN_ID", "INFERPROF_LABEL"):
+        os.environ.pop(name, None)
+    _replaced.clear()
+    _update_environment()
+    return _Handover()
+
+
+def _tell_multiprocessing() -> None:
+    """A fork server keeps the environment that it was started with, which may be another recording's or none.
+
+    But every process is sent a copy of its parent's `_config`.
+    """
+    import multiprocessing
+
+    getattr(multiprocessing.current_process(), "_config", {})["inferprof"] = _Handover()

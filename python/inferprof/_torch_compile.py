@@ -1,0 +1,39 @@
+"""Makes instrumented code compile as if it were not instrumented.
+
+Dynamo cannot trace a native function, so each verb gets a stand-in that does nothing. Whether the recorder is
+on is invisible to it, so turning it on or off causes no recompilation.
+"""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable
+from contextlib import nullcontext
+from typing import Any
+
+from inferprof import _native
+from inferprof._import_hook import when_imported
+
+
+def install() -> None:
+    when_imported("torch._dynamo", _register_stand_ins)
+
+
+def _stand_ins() -> dict[Callable[..., Any], Callable[..., Any]]:
+    return {
+        _native.section: lambda name, /, *, gpu=None, category=None: nullcontext(),
+        _native.step: lambda phase=None, /: None,
+        _native.mark: lambda name, /, **args: None,
+        _native.annotate: lambda **args: None,
+        _native.metric: lambda name, /, value, *, better=None: None,
+        _native.is_compiling: lambda: True,
+    }
+
+
+def _register_stand_ins() -> None:
+    try:
+        substitute = sys.modules["torch._dynamo"].substitute_in_graph
+        for native, stand_in in _stand_ins().items():
+            substitute(native, skip_signature_check=True)(stand_in)
+    except Exception as error:  # whatever this torch objects to, its import must succeed
+        print(f"inferprof: warning: sections will break torch.compile's graphs: {error!r}", file=sys.stderr)
