@@ -3,6 +3,8 @@ OTHER_PYTHONS ?= 3.10 3.12 3.13
 BIN := .venv/bin
 # cargo builds the Python binding for this interpreter.
 export PYO3_PYTHON := $(CURDIR)/$(BIN)/python
+# Without this, every test that imports torch compiles it anew.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo install test test-pythons test-packaging check bench
 

@@ -52,6 +52,11 @@ def pad(encodings: list[Encoding]) -> Tokens:
     return {"input_ids": ids, "attention_mask": mask, "token_type_ids": np.zeros_like(ids)}
 
 
+def sentence(generator: random.Random) -> str:
+    predicates = generator.sample(PREDICATES, generator.randint(1, 4))
+    return f"{generator.choice(SUBJECTS)} {' and '.join(predicates)}."
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--batches", type=int, default=60)
@@ -60,10 +65,7 @@ def main() -> None:
 
     embed, generator = Embedder(), random.Random(0)
     for _ in range(options.batches):
-        texts = [
-            f"{generator.choice(SUBJECTS)} {' and '.join(generator.sample(PREDICATES, generator.randint(1, 4)))}."
-            for _ in range(options.batch_size)
-        ]
+        texts = [sentence(generator) for _ in range(options.batch_size)]
         started = time.perf_counter()
         vectors = embed(texts)
         inferprof.metric("texts_per_s", len(texts) / (time.perf_counter() - started), better="higher")

@@ -18,7 +18,9 @@ Gpu = Literal["event", "sync"] | None
 @overload
 def profile(function: F, /, *, gpu: Gpu = None, category: str | None = None) -> F: ...
 @overload
-def profile(name: str | None = None, /, *, gpu: Gpu = None, category: str | None = None) -> Callable[[F], F]: ...
+def profile(
+    name: str | None = None, /, *, gpu: Gpu = None, category: str | None = None
+) -> Callable[[F], F]: ...
 def profile(target: Any = None, /, *, gpu: Gpu = None, category: str | None = None) -> Any:
     """Make each call a section, named after the function unless a name is given.
 
@@ -40,7 +42,9 @@ def _decorate(function: Any, name: str | None, gpu: Gpu, category: str | None) -
     code = wrapper.__code__
     awaitable = getattr(getattr(function, "__code__", code), "co_flags", 0) & inspect.CO_ITERABLE_COROUTINE
     # torch.compile limits the compilations of one code object, so each wrapper gets its own.
-    wrapper.__code__ = code.replace(co_name=f"profiled_{_default_name(function)}", co_flags=code.co_flags | awaitable)
+    wrapper.__code__ = code.replace(
+        co_name=f"profiled_{_default_name(function)}", co_flags=code.co_flags | awaitable
+    )
     return functools.update_wrapper(wrapper, function)
 
 

@@ -23,7 +23,9 @@ class _Finder:
         self._action = action
         self._searching = False
 
-    def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
+    def find_spec(
+        self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
+    ) -> ModuleSpec | None:
         if name != self._name or self._searching:
             return None
         from importlib.util import find_spec

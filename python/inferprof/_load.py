@@ -26,7 +26,11 @@ class Profile:
     ) -> dict[str, Any]:
         """Section statistics of the latest run, or of all runs pooled."""
         return self._query(
-            "report", include=include, exclude=exclude, steady_state_skip=steady_state_skip, aggregate=aggregate
+            "report",
+            include=include,
+            exclude=exclude,
+            steady_state_skip=steady_state_skip,
+            aggregate=aggregate,
         )
 
     def _query(self, command: str, **options: object) -> dict[str, Any]:
@@ -49,7 +53,11 @@ class Profile:
 
 
 def load(
-    path: str | os.PathLike[str], /, *more: str | os.PathLike[str], run: str | None = None, label: str | None = None
+    path: str | os.PathLike[str],
+    /,
+    *more: str | os.PathLike[str],
+    run: str | None = None,
+    label: str | None = None,
 ) -> Profile:
     """Open files or folders in any format that inferprof reads.
 

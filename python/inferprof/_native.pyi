@@ -17,7 +17,9 @@ class Resumes:
     def __enter__(self) -> None: ...
     def __exit__(self, *exception: object) -> None: ...
 
-def section(name: str, /, *, gpu: Literal["event", "sync"] | None = None, category: str | None = None) -> Section:
+def section(
+    name: str, /, *, gpu: Literal["event", "sync"] | None = None, category: str | None = None
+) -> Section:
     """Time a `with` block, nested in the sections that are open in this thread or task."""
 
 def step(phase: str | None = None, /) -> None:

@@ -15,7 +15,9 @@ def lane_names() -> tuple[str, str]:
     task = None
     if asyncio is not None and hasattr(asyncio, "current_task") and (loop := asyncio._get_running_loop()):
         task = asyncio.current_task(loop)
-    return str(getattr(thread, "name", "")), str(task.get_name()) if hasattr(task, "get_name") and task else ""
+    return str(getattr(thread, "name", "")), str(task.get_name()) if hasattr(
+        task, "get_name"
+    ) and task else ""
 
 
 def process_facts() -> list[tuple[str, str]]:

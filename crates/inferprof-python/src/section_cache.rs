@@ -20,6 +20,8 @@ pub struct Call<'a, 'py> {
     pub values: [Option<Borrowed<'a, 'py, PyAny>>; 2],
 }
 
+type KeyAndMode = (u64, Option<&'static str>);
+
 struct Entry {
     addresses: [usize; 4],
     section: Py<Section>,
@@ -30,7 +32,7 @@ struct Entry {
 /// Literal arguments are the same objects on every call.
 static BY_ADDRESS: GilCell<[Option<Entry>; 1 << ADDRESS_BITS]> = GilCell::new([const { None }; _]);
 /// Computed names, such as `f"layer{i}"`, are not.
-static BY_TEXT: GilCell<FxHashMap<(u64, Option<&str>), Py<Section>>> =
+static BY_TEXT: GilCell<FxHashMap<KeyAndMode, Py<Section>>> =
     GilCell::new(FxHashMap::with_hasher(FxBuildHasher));
 
 impl<'a, 'py> Call<'a, 'py> {

@@ -2,12 +2,9 @@
 
 use std::ffi::{c_int, c_void};
 use std::mem::MaybeUninit;
-use std::ptr::null_mut;
 
 use pyo3::ffi;
 use pyo3::prelude::*;
-use pyo3::sync::PyOnceLock;
-use pyo3::types::PyBytes;
 
 /// Where the calling code runs.
 #[repr(C)]
@@ -15,7 +12,7 @@ use pyo3::types::PyBytes;
 pub struct Whereabouts {
     thread_state: u64,
     context_version: u64,
-    context: *mut ffi::PyObject,
+    pub(super) context: *mut ffi::PyObject,
     frame: *const c_void,
 }
 
@@ -80,42 +77,5 @@ pub fn is_default(context: &Bound<PyAny>) -> bool {
             ffi::PyErr_Clear();
         }
         entered_now
-    }
-}
-
-/// A context variable that holds bytes.
-pub struct BytesVariable(PyOnceLock<Py<PyAny>>);
-
-impl BytesVariable {
-    pub const fn new() -> Self {
-        Self(PyOnceLock::new())
-    }
-
-    pub fn get<'py>(&self, py: Python<'py>) -> PyResult<Option<Bound<'py, PyBytes>>> {
-        // SAFETY: the GIL is held, the name is terminated, and both calls return new references.
-        unsafe {
-            let create = || ffi::PyContextVar_New(c"inferprof".as_ptr(), null_mut());
-            let variable = self
-                .0
-                .get_or_try_init(py, || Bound::from_owned_ptr_or_err(py, create()).map(Bound::unbind))?;
-            let mut value = null_mut();
-            if ffi::PyContextVar_Get(variable.as_ptr(), null_mut(), &mut value) != 0 {
-                return Err(PyErr::fetch(py));
-            }
-            Ok(Bound::from_owned_ptr_or_opt(py, value).and_then(|value| value.cast_into().ok()))
-        }
-    }
-
-    /// Does nothing before the first `get`, or when memory runs out.
-    #[inline]
-    pub fn set(&self, value: &Bound<PyBytes>) {
-        let Some(variable) = self.0.get(value.py()) else { return };
-        // SAFETY: the GIL is held, both objects are alive, and the token that comes back is a new reference.
-        unsafe {
-            match ffi::PyContextVar_Set(variable.as_ptr(), value.as_ptr()) {
-                token if token.is_null() => ffi::PyErr_Clear(),
-                token => ffi::Py_DECREF(token),
-            }
-        }
     }
 }

@@ -4,3 +4,4 @@
 pub mod context;
 pub mod entry_points;
 pub mod gil_cell;
+pub mod variable;

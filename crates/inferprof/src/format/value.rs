@@ -24,6 +24,7 @@ pub enum Value {
 macro_rules! value_from {
     ($($source:ty),+ => |$value:ident| $convert:expr) => {$(
         impl From<$source> for Value {
+            #[allow(clippy::useless_conversion, reason = "one expression serves several types")]
             fn from($value: $source) -> Self {
                 $convert
             }
@@ -32,12 +33,12 @@ macro_rules! value_from {
 }
 
 value_from!(bool => |value| Self::Bool(value));
-value_from!(i8, i16, i32, i64, u8, u16, u32 => |value| Self::Int(value.into()));
+value_from!(i8, i16, i32, i64, u8, u16, u32 => |value| Self::Int(i64::from(value)));
 value_from!(u64, usize, isize => |value| {
     value.try_into().map_or_else(|_| Self::Text(value.to_string()), Self::Int)
 });
-value_from!(f32, f64 => |value| Self::Float(value.into()));
-value_from!(&str, &String, String => |value| Self::Text(value.into()));
+value_from!(f32, f64 => |value| Self::Float(f64::from(value)));
+value_from!(&str, &String, String => |value| Self::Text(String::from(value)));
 
 impl<T: Into<Value>> From<Vec<T>> for Value {
     fn from(items: Vec<T>) -> Self {

@@ -1,0 +1,35 @@
+"""Measures inferprof beside its peers, and exits with 1 if a target is missed: make bench [ONLY=suite]"""
+
+import sys
+import tempfile
+from pathlib import Path
+
+import recorder
+
+SUITES = {
+    "python": recorder.python_sections,
+    "rust": recorder.rust_sections,
+    "scale": recorder.ten_million_sections,
+    "import": recorder.import_time,
+}
+
+
+def main() -> int:
+    if unknown := set(sys.argv[1:]) - set(SUITES):
+        print(f"no such suite: {', '.join(unknown)}; there are {', '.join(SUITES)}", file=sys.stderr)
+        return 2
+    missed = 0
+    for name in sys.argv[1:] or SUITES:
+        with tempfile.TemporaryDirectory() as scratch:
+            for result in SUITES[name](Path(scratch)):
+                missed += not result.met
+                target = f"{result.relation} {result.bound:g}"
+                verdict = "ok    " if result.met else "MISSED"
+                print(
+                    f"{verdict} {result.what:<52}{result.value:>8.2f} {target:<8} {result.detail}", flush=True
+                )
+    return 1 if missed else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,96 @@
+"""The recorder's targets."""
+
+import json
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from harness import BIN, ROOT, WORKLOADS, Result, best_costs, output, output_json
+
+
+def check_nothing_dropped(folder: Path, expected: int) -> None:
+    report = output_json(BIN / "inferprof", "report", folder, "--json", "--aggregate")
+    counted = sum(s["count"] for path, s in report["sections"].items() if path.endswith("work"))
+    if counted != expected or report["warnings"]:
+        raise RuntimeError(f"recorded {counted} of {expected} sections: {report['warnings']}")
+
+
+def python_sections(scratch: Path) -> Iterator[Result]:
+    for version in ("3.11", "3.13"):
+        python = ROOT / f"target/python{version}/bin/python"
+        output("scripts/environment", version, "bench")
+        # Reactor's profiler needs none of its package's dependencies, some of which need system libraries.
+        output(
+            BIN / "uv",
+            "pip",
+            "install",
+            "--quiet",
+            "--python",
+            python,
+            "--no-deps",
+            "reactor-runtime==2.10.1",
+        )
+        ns = output_json(python, WORKLOADS / "python_sections.py", scratch / version)
+        check_nothing_dropped(scratch / version, ns["sections"])
+        for case, bound in (("on", 0.75), ("off", 0.45), ("in a task", 1.5)):
+            detail = f"{ns[case]:.0f} ns against {ns['lock']:.0f} ns"
+            yield Result(
+                f"Python {version} section {case} / with lock", ns[case] / ns["lock"], "<=", bound, detail
+            )
+        for peer, bound in (("Reactor", 15), ("record_function", 50)):
+            yield Result(
+                f"Python {version} {peer} / section", ns[peer] / ns["on"], ">=", bound, f"{ns[peer]:.0f} ns"
+            )
+
+
+def rust_sections(scratch: Path) -> Iterator[Result]:
+    built = output(
+        "cargo", "bench", "--quiet", "-p", "inferprof", "--bench=section", "--no-run", "--message-format=json"
+    )
+    program = next(path for line in built.splitlines() if (path := json.loads(line).get("executable")))
+    ns = output_json(program, scratch)
+    check_nothing_dropped(scratch, ns["sections"])
+    detail = f"{ns['on']:.1f} ns against {ns['puffin_on']:.1f} ns"
+    yield Result("Rust section on / puffin's", ns["on"] / ns["puffin_on"], "<", 1, detail)
+    idle = idle_instructions(program)
+    # Position-independent code first fetches the flag's address, unless the linker resolves it.
+    loads = [line for line in idle if "(" in line and "%rsp" not in line and "%rip" not in line] or idle[:1]
+    branches = [line for line in idle if line.startswith(("j", "call"))]
+    detail = f"{ns['off']:.1f} ns: {'; '.join(idle)}"
+    yield Result("Rust section off: loads and branches", len(loads) + len(branches), "<=", 2, detail)
+
+
+def idle_instructions(program: str) -> list[str]:
+    """What an instrumented x86-64 function runs when the flag is zero."""
+    listing = output("objdump", "--disassemble", "--demangle", "--no-show-raw-insn", program)
+    body = listing.split("<section::with_inferprof>:\n")[1].split("\n\n")[0]
+    code = [re.split(r":\s+", line.split("#")[0].strip(), maxsplit=1) for line in body.splitlines()]
+    position, executed = 0, []
+    while not (instruction := " ".join(code[position][1].split())).startswith("ret"):
+        executed.append(instruction.split(" <")[0])
+        taken = instruction.startswith(("je ", "jmp "))
+        position = [address for address, _ in code].index(instruction.split()[1]) if taken else position + 1
+    return executed
+
+
+def ten_million_sections(scratch: Path) -> Iterator[Result]:
+    large, small = scratch / "large", scratch / "small"
+    added_mib = output_json(BIN / "python", WORKLOADS / "many_sections.py", large, "10000000")
+    output(BIN / "python", WORKLOADS / "many_sections.py", small, "1000000")
+    check_nothing_dropped(large, 10_000_000)
+    yield Result("10 M sections: peak memory added, MiB", added_mib, "<", 32)
+    yield Result(
+        "10 M sections: bytes each", sum(file.stat().st_size for file in large.iterdir()) / 1e7, "<=", 12
+    )
+    ten, one = best_costs([[BIN / "inferprof", "report", folder] for folder in (large, small)], rounds=7)
+    detail = f"{ten.seconds:.2f} s and {ten.peak_mib:.0f} MiB against {one.seconds:.3f} s"
+    yield Result("report on 10 M / on 1 M", ten.seconds / one.seconds, "<=", 10, detail)
+
+
+def import_time(_: Path) -> Iterator[Result]:
+    programs = ["import inferprof", "import asyncio", "pass"]
+    ours, peer, bare = (
+        c.seconds for c in best_costs([[BIN / "python", "-c", p] for p in programs], rounds=30)
+    )
+    detail = f"{(ours - bare) * 1e3:.1f} ms against {(peer - bare) * 1e3:.1f} ms"
+    yield Result("import inferprof / import asyncio", (ours - bare) / (peer - bare), "<=", 1, detail)
