@@ -6,7 +6,7 @@
 Nothing is recorded until `record()`, the variable INFERPROF_DIR or `inferprof run` turns the recorder on.
 """
 
-from inferprof import _recording, _surroundings, _torch_compile  # noqa: F401 (the native module needs it)
+from inferprof import _native, _recording, _surroundings, _torch_compile
 from inferprof._decorator import profile
 from inferprof._load import Profile, load
 from inferprof._native import __version__, annotate, mark, metric, section, step
@@ -26,5 +26,6 @@ __all__ = [
     "step",
 ]
 
+_native.set_surroundings(_surroundings)
 _recording.join_from_environment()
 _torch_compile.install()

@@ -8,7 +8,7 @@ import types
 from collections.abc import AsyncGenerator, Callable, Generator
 from typing import Any, Literal, TypeVar, cast, overload
 
-from inferprof._native import Resumes, is_compiling, section
+from inferprof._native import Resumes, Section, discard, is_compiling, section
 from inferprof._resuming import await_timed, first_step, resume_timed
 
 F = TypeVar("F", bound="Callable[..., Any] | classmethod[Any, ..., Any] | staticmethod[..., Any]")
@@ -33,18 +33,23 @@ def profile(target: Any = None, /, *, gpu: Gpu = None, category: str | None = No
 
 
 def _decorate(function: Any, name: str | None, gpu: Gpu, category: str | None) -> Any:
+    if is_compiling():
+        return function
     if isinstance(function, (classmethod, staticmethod)):
         return type(function)(_decorate(function.__func__, name, gpu, category))
     if not callable(function) or isinstance(function, type):
         raise TypeError(f"profile() takes a function or a name, not {function!r}")
     name = _default_name(function) if name is None else name
-    wrapper = cast(types.FunctionType, _wrap(function, name, gpu, category))
+    wrapper = cast(types.FunctionType, _wrap(function, section(name, gpu=gpu, category=category)))
     code = wrapper.__code__
     awaitable = getattr(getattr(function, "__code__", code), "co_flags", 0) & inspect.CO_ITERABLE_COROUTINE
     # torch.compile limits the compilations of one code object, so each wrapper gets its own.
     wrapper.__code__ = code.replace(
         co_name=f"profiled_{_default_name(function)}", co_flags=code.co_flags | awaitable
     )
+    for method in ("cache_clear", "cache_info"):
+        if hasattr(function, method):
+            setattr(wrapper, method, getattr(function, method))
     return functools.update_wrapper(wrapper, function)
 
 
@@ -54,8 +59,8 @@ def _default_name(function: object) -> str:
     return str(getattr(function, "__qualname__", type(function).__name__)).rpartition("<locals>.")[2]
 
 
-def _wrap(function: Callable[..., Any], name: str, gpu: Gpu, category: str | None) -> Callable[..., Any]:
-    own = section(name, gpu=gpu, category=category)
+def _wrap(function: Callable[..., Any], own: Section, like: object = None) -> Callable[..., Any]:
+    """`like` is what the function returns, where the function itself does not show its kind."""
 
     def call(*args: Any, **kwargs: Any) -> Any:
         if is_compiling():
@@ -89,8 +94,23 @@ def _wrap(function: Callable[..., Any], name: str, gpu: Gpu, category: str | Non
             except BaseException as thrown:
                 step = inner.athrow(thrown)
 
-    if inspect.isasyncgenfunction(function):
+    def call_that_may_defer(*args: Any, **kwargs: Any) -> Any:
+        if is_compiling():
+            return function(*args, **kwargs)
+        with own:
+            result = function(*args, **kwargs)
+            if not isinstance(result, (types.CoroutineType, types.GeneratorType, types.AsyncGeneratorType)):
+                return result
+            discard(own)
+        return _wrap(lambda: result, own, like=result)()
+
+    if inspect.isasyncgenfunction(function) or inspect.isasyncgen(like):
         return async_generator
-    if inspect.isgeneratorfunction(function):
+    if inspect.isgeneratorfunction(function) or inspect.isgenerator(like):
         return generator
-    return coroutine if inspect.iscoroutinefunction(function) else call
+    if inspect.iscoroutinefunction(function) or inspect.iscoroutine(like):
+        return coroutine
+    # A plain decorator, or an object's `__call__`, hides that the work is done only later.
+    kinds = (inspect.isasyncgenfunction, inspect.isgeneratorfunction, inspect.iscoroutinefunction)
+    hidden = (inspect.unwrap(function), type(function).__call__)
+    return call_that_may_defer if any(is_kind(inner) for is_kind in kinds for inner in hidden) else call

@@ -1,10 +1,11 @@
 """What the native recorder asks Python about. It looks only at modules that the program has loaded itself.
 
-An exception from here reaches the program, so that one raised by a signal handler is not swallowed.
+An exception from here reaches the program, so that an interrupt is not swallowed.
 """
 
 import sys
 from _thread import get_ident
+from typing import Any
 
 
 def lane_names() -> tuple[str, str]:
@@ -18,6 +19,26 @@ def lane_names() -> tuple[str, str]:
     return str(getattr(thread, "name", "")), str(task.get_name()) if hasattr(
         task, "get_name"
     ) and task else ""
+
+
+def plain_value(value: Any) -> object:
+    """A number or text that stands for an argument. One that cannot be printed must not fail the program."""
+    try:
+        if not hasattr(value, "shape"):
+            return str(value)
+        if type(value).__module__ == "numpy" and not value.shape:
+            return value.item()
+        # Printing a tensor would wait for the GPU.
+        return f"{type(value).__name__}[{', '.join(map(str, value.shape))}]"
+    except Exception:
+        return f"<{type(value).__name__}>"
+
+
+def plain_number(value: Any) -> float | None:
+    try:
+        return float(value)
+    except Exception:
+        return None
 
 
 def process_facts() -> list[tuple[str, str]]:

@@ -1,5 +1,7 @@
 import asyncio
 import contextvars
+import weakref
+from concurrent.futures import ThreadPoolExecutor, wait
 
 import pytest
 
@@ -144,3 +146,37 @@ def test_a_copy_keeps_its_path_whatever_else_either_context_sets(folder, counts,
 
     record(folder, main())
     assert counts() == {f"s{number}{rest}": 1 for number in range(60) for rest in ("", "/leaf")}
+
+
+def test_work_handed_over_by_a_thread_inherits_its_path(folder, counts):
+    def leaf():
+        with section("leaf"):
+            pass
+
+    loop = asyncio.new_event_loop()
+    with inferprof.record(folder), ThreadPoolExecutor(2) as pool:
+        with section("created"):
+            task = loop.create_task(work("task"))
+        with section("later"):
+            loop.run_until_complete(task)
+        pool.submit(loop.run_forever)
+        with section("handler"):
+            handed = [asyncio.run_coroutine_threadsafe(asyncio.to_thread(leaf), loop)]
+            handed.append(pool.submit(contextvars.copy_context().run, leaf))
+        with section("wait"):
+            wait(handed)
+        loop.call_soon_threadsafe(loop.stop)
+    loop.close()
+    once = ["created", "created/task", "created/task/leaf", "later", "handler", "wait"]
+    assert counts() == {**dict.fromkeys(once, 1), "handler/leaf": 2}
+
+
+def test_the_programs_own_context_variables_are_not_kept_alive(folder):
+    variable, value = contextvars.ContextVar("value"), {1}
+    watched = weakref.ref(value)
+    with inferprof.record(folder):
+        token = variable.set(value)
+        with section("work"):
+            del value
+        variable.reset(token)
+        assert watched() is None

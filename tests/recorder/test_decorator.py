@@ -224,3 +224,21 @@ def test_an_abandoned_async_generator_is_closed_once_by_its_loop(folder):
     with inferprof.record(folder):
         asyncio.run(main())
     assert (log, errors) == (["cleaned"], [])
+
+
+def test_a_coroutine_behind_a_plain_decorator_is_timed_to_its_end(folder, counts):
+    async def work():
+        with section("inside"):
+            await asyncio.sleep(0)
+        return 5
+
+    deferring = profile("deferring")(functools.wraps(work)(lambda: work()))
+    blocking = profile("blocking")(functools.wraps(work)(lambda: asyncio.run(work())))
+    with inferprof.record(folder):
+        assert asyncio.run(deferring()) == blocking() == 5
+    assert counts() == {"deferring": 1, "deferring/inside": 1, "blocking": 1, "blocking/inside": 1}
+
+
+def test_a_cache_keeps_its_methods():
+    cached = profile(functools.cache(abs))
+    assert (cached(-1), cached(-1), cached.cache_info().hits) == (1, 1, 1)

@@ -78,3 +78,18 @@ def test_shutdown_with_sections_in_flight_is_clean(programs, folder, counts):
     result = programs.run("at_shutdown", INFERPROF_DIR=folder)
     assert (result.stdout, result.stderr) == ("finalised\n", "")
     assert counts()["finaliser"] == 1
+
+
+def test_workers_that_replace_each_other_leave_no_buffer_files(programs, folder, counts):
+    most_at_once = int(programs.run("short_lived_workers", INFERPROF_DIR=folder).stdout)
+    assert most_at_once <= 3 and not list(folder.glob("*.buffers"))
+    assert counts() == {"task": 12}
+
+
+def test_work_that_outlives_its_recording_is_pointed_out(programs, folder):
+    programs.run("reused_pool", folder)
+    assert "5 sections began after record() had ended" in inferprof.load(folder).report()["warnings"][0]
+
+
+def test_a_daemon_thread_may_be_inside_the_recorder_at_exit(programs, folder):
+    assert programs.run("daemon_in_annotate", INFERPROF_DIR=folder).stderr == ""

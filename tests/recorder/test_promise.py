@@ -110,3 +110,9 @@ def test_a_million_names_hit_the_cap_and_are_counted(programs, folder):
     report = inferprof.load(folder).report()
     assert len(report["sections"]) == 65_536
     assert f"dropped {1_000_000 - 65_536} sections past the cap of 65536" in report["warnings"][0]
+
+
+def test_a_program_may_close_and_reuse_every_descriptor(programs, folder, counts, tmp_path):
+    programs.run("closes_descriptors", folder)
+    assert (tmp_path / "mine.txt").read_text() == "mine"
+    assert counts() == {"before": 1, "after": 1}

@@ -133,7 +133,9 @@ def test_names_stay_text(cli, folder, tmp_path):
 
 def test_a_renamed_and_gzipped_file_reads_the_same(cli, frames, tmp_path):
     (tmp_path / "copy.bin").write_bytes(gzip.compress(next(frames.iterdir()).read_bytes()))
-    assert cli.json("report", "copy.bin") == cli.json("report", frames)
+    assert (
+        cli.json("report", "copy.bin") == cli.json("report", frames) == cli.json("report", frames, "copy.bin")
+    )
 
 
 @pytest.mark.parametrize("command", [["report"], ["export", "--to", "chrome"]])

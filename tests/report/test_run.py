@@ -1,3 +1,4 @@
+import os
 import signal
 import subprocess
 import sys
@@ -59,3 +60,21 @@ def test_the_demo_profiles_a_real_model(cli, counts):
     assert result.stdout == "embedded 48 texts in 384 dimensions\n"
     stages = {f"embed/{stage}": 3 for stage in ("tokenise", "batch", "forward", "pool")}
     assert counts() == {"load": 1, "load/download": 1, "embed": 3, **stages}
+
+
+def test_a_signal_to_the_whole_group_arrives_once(cli):
+    code = "signal.pthread_sigmask(0, [15])\nprint(flush=True)\nsignal.sigwait([15])\n"
+    code += "sys.exit(1 if signal.sigtimedwait([15], 1) else 0)"
+    with subprocess.Popen(
+        [cli.path, "run", *python(code)], stdout=subprocess.PIPE, start_new_session=True
+    ) as process:
+        process.stdout.readline()
+        os.killpg(process.pid, signal.SIGTERM)
+        assert process.wait(timeout=60) == 0
+
+
+def test_a_folder_that_cannot_be_written_costs_the_run_one_warning(cli, tmp_path):
+    (tmp_path / "file").touch()
+    result = cli("run", "-o", "file/inside", *python("os.fork()\nwith inferprof.section('work'): pass"))
+    (warning,) = result.stderr.splitlines()
+    assert "cannot record to file/inside" in warning

@@ -3,7 +3,8 @@
 
 use std::io;
 use std::os::unix::process::ExitStatusExt;
-use std::process::{Command, ExitStatus};
+use std::process::{Child, Command, ExitStatus, Stdio};
+use std::time::Duration;
 
 use libc::{SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, c_int};
 use signal_hook::iterator::SignalsInfo;
@@ -20,11 +21,45 @@ fn is_ignored(signal: c_int) -> bool {
     }
 }
 
-/// Waits for `command`, but never for its descendants. A signal that a process sends us goes on to it; one
-/// from the terminal has reached it already.
+/// An idle process in our group. A signal that ends it went to the whole group or service, and so reached the
+/// command without our help; many servers take a second one as an order to quit at once.
+struct Sentinel(Option<Child>);
+
+impl Sentinel {
+    /// A service manager signals its processes one after another.
+    const GRACE: Duration = Duration::from_millis(50);
+
+    fn post() -> Self {
+        Self(
+            Command::new("cat")
+                .stdin(Stdio::piped())
+                .stdout(Stdio::null())
+                .stderr(Stdio::null())
+                .spawn()
+                .ok(),
+        )
+    }
+
+    fn also_got(&mut self, signal: c_int) -> bool {
+        std::thread::sleep(Self::GRACE);
+        let Some(status) = self.0.as_mut().and_then(|child| child.try_wait().ok()?) else { return false };
+        *self = Self::post();
+        status.signal() == Some(signal)
+    }
+}
+
+impl Drop for Sentinel {
+    fn drop(&mut self) {
+        // Waiting closes its input, which ends it.
+        let _ = self.0.as_mut().map(Child::wait);
+    }
+}
+
+/// Waits for `command`, but never for its descendants. A signal that was sent to us alone goes on to it.
 pub fn run(command: &mut Command) -> io::Result<ExitStatus> {
     let forwarded: Vec<_> = FORWARDED.into_iter().filter(|&signal| !is_ignored(signal)).collect();
     let mut signals = SignalsInfo::<WithOrigin>::new(forwarded.iter().chain(&[SIGCHLD]))?;
+    let mut sentinel = Sentinel::post();
     let mut child = command.spawn()?;
     let status = loop {
         if let Some(status) = child.try_wait()? {
@@ -32,7 +67,7 @@ pub fn run(command: &mut Command) -> io::Result<ExitStatus> {
         }
         for origin in signals.wait() {
             let from_another = origin.process.is_some_and(|sender| sender.pid as u32 != child.id());
-            if origin.signal != SIGCHLD && from_another {
+            if origin.signal != SIGCHLD && !sentinel.also_got(origin.signal) && from_another {
                 // SAFETY: the child has not been reaped, so the id is still its own.
                 unsafe { libc::kill(child.id() as libc::pid_t, origin.signal) };
             }

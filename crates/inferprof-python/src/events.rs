@@ -3,23 +3,16 @@
 use inferprof::format::Loss;
 use inferprof::internal::{MAX_LIST_DEPTH, is_on};
 use inferprof::{Better, Value};
-use pyo3::exceptions::{PyException, PyTypeError, PyValueError};
+use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyDict, PyFloat, PyInt, PyList, PyString, PyTuple};
 
 use crate::recorder::{Recorder, on_lane_if_on};
 use crate::section::text;
+use crate::surroundings::ask;
 
 const MAX_LIST_ITEMS: usize = 256;
-
-/// A value that fails to convert must not fail the program, but an interrupt is the program's own.
-fn unless_broken<T>(py: Python, converted: PyResult<T>) -> PyResult<Option<T>> {
-    match converted {
-        Err(error) if error.is_instance_of::<PyException>(py) => Ok(None),
-        other => other.map(Some),
-    }
-}
 
 fn convert(value: &Bound<PyAny>, depth: usize) -> PyResult<Value> {
     let py = value.py();
@@ -33,33 +26,27 @@ fn convert(value: &Bound<PyAny>, depth: usize) -> PyResult<Value> {
         Ok(number.value().into())
     } else if let Ok(text) = value.cast::<PyString>() {
         Ok(text.to_string_lossy().into_owned().into())
-    } else if value.is_instance_of::<PyList>() || value.is_instance_of::<PyTuple>() {
+    } else if let Some(items) = items_of(value) {
         let kept = if depth < MAX_LIST_DEPTH { MAX_LIST_ITEMS } else { 0 };
-        let items = value.try_iter()?.take(kept).map(|item| convert(&item?, depth + 1));
-        let cut = (value.len()? > kept).then(|| Ok("…".into()));
+        let cut = (items.len() > kept).then(|| Ok("…".into()));
+        let items = items.iter().take(kept).map(|item| convert(item, depth + 1));
         Ok(Value::List(items.chain(cut).collect::<PyResult<_>>()?))
-    } else if let Some(shape) = value.getattr_opt(intern!(py, "shape"))?.filter(|_| depth < MAX_LIST_DEPTH) {
-        let kind = value.get_type();
-        if kind.module()? == "numpy" && shape.len()? == 0 {
-            return convert(&value.call_method0(intern!(py, "item"))?, depth + 1);
-        }
-        // Printing a tensor would wait for the GPU.
-        let sizes = shape.try_iter()?.map(|size| Ok(size?.to_string())).collect::<PyResult<Vec<_>>>()?;
-        Ok(format!("{}[{}]", kind.name()?, sizes.join(", ")).into())
     } else {
-        Ok(value.str()?.to_string_lossy().into_owned().into())
+        let plain = ask(intern!(py, "plain_value"), Some(value))?.filter(|_| depth <= MAX_LIST_DEPTH);
+        plain.map_or(Ok(Value::Null), |plain| convert(&plain, depth + 1))
     }
 }
 
+/// One more than can be kept, at most.
+fn items_of<'py>(value: &Bound<'py, PyAny>) -> Option<Vec<Bound<'py, PyAny>>> {
+    let list = value.cast::<PyList>().map(|list| list.iter().take(MAX_LIST_ITEMS + 1).collect());
+    list.or_else(|_| value.cast::<PyTuple>().map(|tuple| tuple.iter().take(MAX_LIST_ITEMS + 1).collect()))
+        .ok()
+}
+
 fn convert_all(values: Option<&Bound<PyDict>>) -> PyResult<Vec<(String, Value)>> {
-    let entries = values.into_iter().flatten().map(|(key, value)| {
-        let converted = match unless_broken(value.py(), convert(&value, 0))? {
-            Some(converted) => converted,
-            None => format!("<{}>", value.get_type().name()?).into(),
-        };
-        Ok((text("a key", &key)?.into_owned(), converted))
-    });
-    entries.collect()
+    let entries = values.into_iter().flatten();
+    entries.map(|(key, value)| Ok((text("a key", &key)?.into_owned(), convert(&value, 0)?))).collect()
 }
 
 /// End one iteration of the main loop. `phase` says what kind it was, such as "prefill" or "decode".
@@ -114,12 +101,16 @@ pub fn metric(name: &Bound<PyAny>, value: &Bound<PyAny>, better: Option<&str>) -
             return Err(PyValueError::new_err(format!("better must be 'higher' or 'lower', not '{other}'")));
         }
     };
-    if !value.hasattr(intern!(py, "__float__"))? {
+    if !value.get_type().hasattr(intern!(py, "__float__"))? {
         let kind = value.get_type().name()?;
         return Err(PyTypeError::new_err(format!("a metric's value must be a number, not {kind}")));
     }
     // Converting a tensor waits for the GPU, which an idle recorder has no reason to do.
-    let value = if is_on() { unless_broken(py, value.extract::<f64>())? } else { None };
+    let number = match value.is_exact_instance_of::<PyFloat>() || !is_on() {
+        true => Some(value.clone()),
+        false => ask(intern!(py, "plain_number"), Some(value))?,
+    };
+    let value = number.and_then(|number| Some(number.cast::<PyFloat>().ok()?.value()));
     if let Some(mut recorder) = on_lane_if_on(py)? {
         match value {
             Some(value) => recorder.stream.metric(&name, value, better),

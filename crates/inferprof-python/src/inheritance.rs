@@ -1,35 +1,32 @@
 //! How a new task learns its parent's path: through a context variable, which asyncio copies into it.
-//!
-//! Keeping it current has a cost, so a thread's own lane never does. Tasks that find it
-//! unset look at the lane of the thread that runs them.
 
 use inferprof::format::{LaneId, PathId};
 use pyo3::prelude::*;
 
 use crate::lanes::{Base, Lane, Origin};
-use crate::raw::variable::Variable;
+use crate::raw::variable::{Claim, Variable, Words};
 
 static ORIGIN: Variable = Variable::new();
 
-/// A value for the variable, worked out under the recorder's borrow and set after it.
-pub struct Bequest([u64; 3]);
+/// A value that the variable must be set to for real, which cannot be done under the recorder's borrow.
+#[must_use]
+pub struct Bequest(Words);
+
+/// Brings the variable of `lane`'s context up to date with its innermost section, if that is cheap.
+#[inline(always)]
+pub fn update(py: Python, lane: &Lane, epoch: u64) -> Option<Bequest> {
+    let words = match (lane.stack.innermost_path(), lane.base) {
+        (Some(path), _) => [epoch, lane.stack.lane.0, path.0.into()],
+        (None, Base::Inherited(origin)) => [epoch, origin.lane.0, origin.path.0.into()],
+        (None, Base::Root | Base::Thread(_)) => [0; 3],
+    };
+    let done = lane.claim.as_ref().is_some_and(|claim| claim.overwrite(py, words));
+    (!done).then_some(Bequest(words))
+}
 
 impl Bequest {
-    /// None for a lane that does not use the variable.
-    #[inline(always)]
-    pub fn of(lane: &Lane, epoch: u64) -> Option<Self> {
-        let origin = match (lane.base, lane.stack.innermost_path()) {
-            (Base::Root, _) => return None,
-            (Base::Thread(_), None) => return Some(Self([0; 3])),
-            (Base::Inherited(origin), None) => origin,
-            (_, Some(path)) => Origin { lane: lane.stack.lane, path },
-        };
-        Some(Self([epoch, origin.lane.0, origin.path.0.into()]))
-    }
-
-    #[inline(never)]
-    pub fn publish(self, py: Python) {
-        ORIGIN.set(py, self.0);
+    pub fn publish(self, py: Python) -> Option<Claim> {
+        ORIGIN.set(py, self.0)
     }
 }
 

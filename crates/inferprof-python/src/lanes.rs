@@ -8,6 +8,8 @@ use pyo3::prelude::*;
 use pyo3::types::PyWeakrefReference;
 use rustc_hash::FxHashMap;
 
+use crate::raw::variable::Claim;
+
 /// Lanes kept after their task or thread is gone, in case a generator closes their sections elsewhere.
 const MAX_ORPHANS: usize = 4096;
 const FIRST_SWEEP: usize = 64;
@@ -25,13 +27,15 @@ pub enum Base {
     /// Nothing: it is a thread's or a greenlet's own lane.
     Root,
     Inherited(Origin),
-    /// Whatever is open in the lane at this index, that of the thread which runs the event loop.
+    /// For a task created outside any section: whatever is open in the lane at this index, its thread's.
     Thread(usize),
 }
 
 pub struct Lane {
     pub stack: Stack,
     pub base: Base,
+    /// On the variable through which the context passes its path on.
+    pub claim: Option<Claim>,
     context: Option<Py<PyWeakrefReference>>,
     thread: Weak<()>,
 }
@@ -127,7 +131,7 @@ impl Lanes {
     }
 
     fn insert(&mut self, id: LaneId, base: Base) -> usize {
-        let lane = Lane { stack: Stack::new(id), base, context: None, thread: this_thread() };
+        let lane = Lane { stack: Stack::new(id), base, claim: None, context: None, thread: this_thread() };
         let Some(index) = self.free.pop() else {
             self.all.push(lane);
             return self.all.len() - 1;

@@ -22,8 +22,9 @@ mod _native {
         commands::{check_readable, main, query},
         control::{active, adopt, child_environment, describe_process, flush, hold, release},
         events::{annotate, mark, metric, step},
-        resumes::{Resumes, add_suspended},
+        resumes::{Resumes, add_suspended, discard},
         section::Section,
+        surroundings::set_surroundings,
     };
 
     /// False, except to `torch.compile`, which is given a stand-in.

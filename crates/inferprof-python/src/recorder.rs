@@ -6,7 +6,7 @@ use inferprof::internal::{Open, Stream, is_on, switch};
 use pyo3::prelude::*;
 use pyo3::types::PyWeakrefReference;
 
-use crate::inheritance::{Bequest, inherited};
+use crate::inheritance::{self, Bequest, inherited};
 use crate::lanes::{Lanes, Newcomer};
 use crate::raw::context::{self, Whereabouts};
 use crate::raw::entry_points::attached;
@@ -56,11 +56,23 @@ impl Recorder {
 /// Ends a borrow in which the current lane's innermost section changed.
 #[inline(always)]
 pub fn release(py: Python, recorder: Borrow) {
-    let bequest = Bequest::of(&recorder.lanes.all[recorder.current], recorder.epoch);
-    drop(recorder);
-    if let Some(bequest) = bequest {
-        bequest.publish(py);
+    if let Some(bequest) = inheritance::update(py, &recorder.lanes.all[recorder.current], recorder.epoch) {
+        drop(recorder);
+        publish(py, bequest);
     }
+}
+
+#[cold]
+fn publish(py: Python, bequest: Bequest) {
+    attached(py, |py| {
+        let claim = bequest.publish(py);
+        if let Some(mut recorder) = borrow(py)
+            && recorder.select(py, &Whereabouts::now(py))
+        {
+            let current = recorder.current;
+            recorder.lanes.all[current].claim = claim;
+        }
+    });
 }
 
 /// The recorder with the caller's lane selected, or None when nothing records.
@@ -192,7 +204,11 @@ fn exit_from_elsewhere(py: Python, key: u64, end: u64) {
 
 pub fn close_anywhere(py: Python, end: u64, matches: impl Fn(&Open) -> bool) -> bool {
     let Some(mut recorder) = borrow(py) else { return false };
-    let Recorder { lanes, stream, .. } = &mut *recorder;
-    let found = lanes.all.iter_mut().find_map(|lane| Some((lane.stack.take(&matches)?, lane.stack.lane)));
-    found.map(|(open, lane)| stream.finish(lane, open, end)).is_some()
+    let Recorder { lanes, stream, epoch, .. } = &mut *recorder;
+    let found = lanes.all.iter_mut().find_map(|lane| Some((lane.stack.take(&matches)?, lane)));
+    let Some((open, lane)) = found else { return false };
+    stream.finish(lane.stack.lane, open, end);
+    // Another context's variable cannot be set for real from here; its lane's next section will do that.
+    let _ = inheritance::update(py, lane, *epoch);
+    true
 }

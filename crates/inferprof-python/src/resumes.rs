@@ -1,6 +1,6 @@
 //! Sections of decorated generators and coroutines, which start and stop with their function.
 
-use inferprof::internal::{Open, is_on};
+use inferprof::internal::{Detail, Open, is_on};
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
 
@@ -59,14 +59,24 @@ impl Resumes {
     }
 }
 
-/// Notes that the open `section` spent `nanoseconds` suspended at an `await`.
-#[pyfunction]
-pub fn add_suspended(py: Python, section: &Section, nanoseconds: u64) -> PyResult<()> {
+fn amend(py: Python, section: &Section, change: impl FnOnce(&mut Detail)) -> PyResult<()> {
     let key = section.site.get().name().key;
     if let Some(mut recorder) = on_lane_if_on(py)?
         && let Some(open) = recorder.open_sections().iter_mut().rfind(|open| open.key == key)
     {
-        open.detail.get_or_insert_default().suspended_ns += nanoseconds;
+        change(open.detail.get_or_insert_default());
     }
     Ok(())
+}
+
+/// Notes that the open `section` spent `nanoseconds` suspended at an `await`.
+#[pyfunction]
+pub fn add_suspended(py: Python, section: &Section, nanoseconds: u64) -> PyResult<()> {
+    amend(py, section, |detail| detail.suspended_ns += nanoseconds)
+}
+
+/// Makes the open `section` end without a record.
+#[pyfunction]
+pub fn discard(py: Python, section: &Section) -> PyResult<()> {
+    amend(py, section, |detail| detail.discarded = true)
 }

@@ -2,19 +2,17 @@
 
 use std::fs::{self, File};
 use std::io::{self, Write};
-use std::path::PathBuf;
 use std::sync::Arc;
 
-use crate::format::buffer_file::Snapshot;
+use crate::format::buffer_file::{Snapshot, check_magic};
 use crate::format::{BUFFER_EXTENSION, LOG_EXTENSION};
+use crate::log_file::LogFile;
 use crate::settings::Settings;
 use crate::sys::slots::{Drain, Pool};
 
 pub struct Files {
-    pub log: File,
-    pub log_path: PathBuf,
-    /// Locked for as long as it is open, which tells others that this process lives.
-    buffers: Option<File>,
+    pub log: LogFile,
+    has_buffer_file: bool,
 }
 
 impl Files {
@@ -23,41 +21,43 @@ impl Files {
             io::ErrorKind::AlreadyExists => io::Error::other("it is a file, not a folder"),
             _ => error,
         })?;
-        let (log, log_path) = create_log(settings)?;
-        let buffer_path = log_path.with_extension(BUFFER_EXTENSION);
+        let log = create_log(settings)?;
+        let buffer_path = log.path.with_extension(BUFFER_EXTENSION);
         let mapped = File::create_new(&buffer_path).and_then(|file| {
-            // Where locks do not work, nobody else can take one either, so nobody will fold this file.
+            // The mapping keeps the lock, which tells others that this process lives. Where locks do not
+            // work, nobody else can take one either.
             let _ = file.lock();
-            Ok((Pool::map(Some(&file))?, Some(file)))
+            Pool::map(Some(&file))
         });
+        let has_buffer_file = mapped.is_ok();
         // Some network and FUSE file systems cannot map files. Only a kill then loses the last flush.
-        let ((pool, drain), buffers) = mapped.or_else(|_| {
+        let (pool, drain) = mapped.or_else(|_| {
             let _ = fs::remove_file(&buffer_path);
-            io::Result::Ok((Pool::map(None)?, None))
+            Pool::map(None)
         })?;
-        Ok((Self { log, log_path, buffers }, pool, drain))
+        Ok((Self { log, has_buffer_file }, pool, drain))
     }
 
     /// The log is complete, or will get no further.
     pub fn close(self) {
-        if self.buffers.is_some() {
-            let _ = fs::remove_file(self.log_path.with_extension(BUFFER_EXTENSION));
+        if self.has_buffer_file {
+            let _ = fs::remove_file(self.log.path.with_extension(BUFFER_EXTENSION));
         }
-        if self.log.metadata().is_ok_and(|log| log.len() == 0) {
-            let _ = fs::remove_file(&self.log_path);
+        if self.log.path.metadata().is_ok_and(|log| log.len() == 0) {
+            let _ = fs::remove_file(&self.log.path);
         }
     }
 }
 
 /// Process ids repeat across containers and hosts, so the name is claimed, never assumed to be free.
-fn create_log(settings: &Settings) -> io::Result<(File, PathBuf)> {
+fn create_log(settings: &Settings) -> io::Result<LogFile> {
     let (prefix, pid) = (settings.file_prefix(), std::process::id());
     let mut attempt = 0u64;
     loop {
         let path = settings.folder.join(format!("{prefix}{pid}.{attempt}.{LOG_EXTENSION}"));
         match File::options().append(true).create_new(true).open(&path) {
             Err(error) if error.kind() == io::ErrorKind::AlreadyExists => attempt += 1,
-            opened => return Ok((opened?, path)),
+            opened => return LogFile::new(path, opened?),
         }
     }
 }
@@ -69,7 +69,7 @@ pub fn fold_dead_processes(settings: &Settings) {
         let _ = (|| {
             let buffers = File::options().read(true).write(true).open(&buffer_path)?;
             // A process takes its lock before it writes the magic, so one that is just starting is passed over.
-            Snapshot::read(&buffers)?;
+            check_magic(&buffers)?;
             buffers.try_lock()?;
             let snapshot = Snapshot::read(&buffers)?;
             let mut log = File::options().append(true).open(buffer_path.with_extension(LOG_EXTENSION))?;

@@ -5,7 +5,7 @@ pub use crate::files::fold_dead_processes;
 pub use crate::format::value::MAX_LIST_DEPTH;
 pub use crate::metadata::{command_line, machine};
 pub use crate::settings::{DIR_VARIABLE, LABEL_VARIABLE, RUN_VARIABLE, Settings, random_run, variable};
-pub use crate::stack::{Open, SectionName, Stack};
+pub use crate::stack::{Detail, Open, SectionName, Stack};
 pub use crate::stream::Stream;
 use crate::thread::with_recorder;
 use crate::{Better, Value};

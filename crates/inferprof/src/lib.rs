@@ -21,6 +21,7 @@ mod files;
 pub mod format;
 #[doc(hidden)]
 pub mod internal;
+mod log_file;
 mod macros;
 mod metadata;
 mod recording;

@@ -13,7 +13,7 @@ use crate::clock::Clock;
 use crate::format::buffer_file::{FIRST_LOSS_WORD, SLOTS};
 use crate::format::{LaneId, Loss, PathId};
 use crate::lock;
-use crate::metadata::describe_process;
+use crate::metadata::{Facts, describe_process};
 use crate::settings::Settings;
 use crate::sys::process::with_signals_blocked;
 use crate::sys::slots::{Block, Pool};
@@ -78,6 +78,10 @@ impl Session {
         self.pool.header_word(FIRST_LOSS_WORD + loss as usize).fetch_add(1, Ordering::Relaxed);
     }
 
+    pub(crate) fn describe(&self, facts: Facts) {
+        let _ = self.writer.send(Request::Describe(facts));
+    }
+
     pub(crate) fn flush(&self) {
         self.ask_writer(|done| Request::Flush { _done: Some(done) });
     }
@@ -92,6 +96,15 @@ impl Session {
         let _ = self.writer.send(request(done));
         let _ = wait.recv_timeout(DEADLINE);
     }
+}
+
+pub(crate) fn fold_within_deadline(settings: Settings) {
+    let (done, wait) = mpsc::channel::<()>();
+    let _ = spawn("inferprof", move || {
+        let _done = done;
+        crate::files::fold_dead_processes(&settings);
+    });
+    let _ = wait.recv_timeout(DEADLINE);
 }
 
 /// Asks git on a thread of its own. The receiver disconnects when that is over.

@@ -33,6 +33,7 @@ const fn fnv(mut hash: u64, mut bytes: &[u8]) -> u64 {
 pub struct Detail {
     pub args: Args,
     pub suspended_ns: u64,
+    pub discarded: bool,
 }
 
 #[derive(Debug)]

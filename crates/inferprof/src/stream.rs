@@ -117,6 +117,9 @@ impl Stream {
 
     #[inline(never)]
     fn finish_slowly(&mut self, lane: LaneId, open: Open, end: u64) {
+        if open.detail.as_ref().is_some_and(|detail| detail.discarded) {
+            return;
+        }
         if open.path == PathId::OVER_CAP {
             let at_cap = lock(&self.session.paths).len() >= MAX_PATHS;
             return self.session.count(if at_cap { Loss::TooManyPaths } else { Loss::BuffersFull });

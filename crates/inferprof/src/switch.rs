@@ -102,11 +102,15 @@ pub fn settings() -> Option<Settings> {
 pub fn hold(new: impl FnOnce() -> Settings) -> Settings {
     let mut switch = switch();
     let settings = switch.settings.clone().unwrap_or_else(new);
-    if switch.settings.is_none() {
+    let starts_here = switch.settings.is_none();
+    if starts_here {
         switch.set(Some(settings.clone()));
     }
     switch.holders += 1;
     switch.start_session();
+    if let Some(session) = switch.session.as_ref().filter(|_| starts_here) {
+        session.describe(vec![(crate::format::OWNER_KEY, "true".into())]);
+    }
     settings
 }
 
@@ -146,7 +150,13 @@ fn stop(mut switch: MutexGuard<Switch>, next: Option<Settings>) {
 }
 
 extern "C" fn at_exit() {
-    stop(lock(&SWITCH), None);
+    let switch = lock(&SWITCH);
+    // A parent that only started workers has no writer to clear up after them.
+    let idle_in = switch.settings.clone().filter(|_| switch.session.is_none());
+    stop(switch, None);
+    if let Some(settings) = idle_in {
+        crate::session::fold_within_deadline(settings);
+    }
 }
 
 thread_local! {

@@ -1,6 +1,6 @@
 //! The background thread that owns the files. It needs no lock that the program could hold for long.
 
-use std::io::{self, Write};
+use std::io;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender};
@@ -11,6 +11,7 @@ use crate::files::{Files, fold_dead_processes};
 use crate::format::buffer_file::{FIRST_LOSS_WORD, LOG_LENGTH_WORD};
 use crate::format::frame::Frame;
 use crate::format::{LOSS_COUNTERS, Loss, log_header};
+use crate::log_file::LogFile;
 use crate::metadata::Facts;
 use crate::settings::Settings;
 use crate::sys::slots::{Drain, Pool};
@@ -76,10 +77,12 @@ impl Writer {
     }
 
     pub fn log_path(&self) -> &std::path::Path {
-        &self.files.log_path
+        &self.files.log.path
     }
 
     pub fn run(mut self, requests: &Receiver<Request>) {
+        // Workers that replace each other would otherwise pile up buffer files until the run ends.
+        fold_dead_processes(&self.settings);
         let mut failed = false;
         loop {
             let request = requests.recv_timeout(FLUSH_INTERVAL);
@@ -93,7 +96,7 @@ impl Writer {
                     self.describe(facts);
                 }
                 if let Err(error) = if stopping { self.finish() } else { self.flush() } {
-                    let path = self.files.log_path.display();
+                    let path = self.files.log.path.display();
                     warn(format_args!(
                         "cannot write {path}: {error}; the rest of this process is not recorded"
                     ));
@@ -164,8 +167,8 @@ impl Writer {
     }
 }
 
-fn write_out(log: &mut impl Write, pending: &mut Vec<u8>, log_length: &mut u64) -> io::Result<()> {
-    log.write_all(pending)?;
+fn write_out(log: &mut LogFile, pending: &mut Vec<u8>, log_length: &mut u64) -> io::Result<()> {
+    log.append(pending)?;
     *log_length += pending.len() as u64;
     pending.clear();
     Ok(())

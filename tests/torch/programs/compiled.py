@@ -26,7 +26,7 @@ class Model(torch.nn.Module):
             inferprof.mark("activated", rows=len(x))
             inferprof.metric("rows", len(x), better="higher")
             inferprof.step("decode")
-            return x.relu()
+            return inferprof.profile(lambda y: y.relu())(x)
 
 
 def with_a_break(x):

@@ -31,7 +31,7 @@ pub struct Report {
     /// Leave out the first N samples of each section in each process, unless it has no more
     #[arg(long, value_name = "N", default_value_t = 0)]
     steady_state_skip: usize,
-    /// Also write Markdown and CSV into this folder; or just one of them, to a FILE.md or FILE.csv
+    /// Also write Markdown and CSV into this folder; or one FILE.md, FILE.csv or FILE.json
     #[arg(short, long, value_name = "DIR")]
     output: Option<PathBuf>,
 }
@@ -39,7 +39,7 @@ pub struct Report {
 impl Report {
     pub fn run(self) -> Result<(), Error> {
         let catalog = self.inputs.select()?;
-        let one_file = self.output.as_deref().is_some_and(|path| is_kind(path, "md") || is_kind(path, "csv"));
+        let one_file = self.output.as_deref().is_some_and(is_one_file);
         if self.json || self.aggregate || one_file {
             let report = self.single_report(&catalog)?;
             return self.show(&report, &catalog, "");
@@ -98,7 +98,7 @@ impl Report {
             [only] if !self.aggregate => only.run.id.replace(|c: char| !c.is_alphanumeric() && c != '-', "_"),
             _ => "aggregate".to_owned(),
         };
-        let files = match is_kind(target, "md") || is_kind(target, "csv") {
+        let files = match is_one_file(target) {
             true => vec![target.to_owned()],
             false => ["summary.md", "sections.csv"]
                 .map(|end| target.join(format!("profiling_{stem}_{end}")))
@@ -108,11 +108,16 @@ impl Report {
             output::protect_inputs(&path, catalog)?;
             output::save(&path, |out| match is_kind(&path, "md") {
                 true => out.write_all(page(report, Layout::FullPaths).markdown().as_bytes()),
+                false if is_kind(&path, "json") => write_json(report, out),
                 false => write_csv(report, out),
             })?;
         }
         Ok(())
     }
+}
+
+fn is_one_file(path: &Path) -> bool {
+    ["md", "csv", "json"].iter().any(|extension| is_kind(path, extension))
 }
 
 fn is_kind(path: &Path, extension: &str) -> bool {

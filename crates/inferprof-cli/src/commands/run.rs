@@ -1,6 +1,6 @@
 use std::ffi::OsString;
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use inferprof::format::LOG_EXTENSION;
@@ -38,13 +38,28 @@ impl Run {
         let settings =
             Settings { run: self.run_id.unwrap_or_else(random_run), ..Settings::new(&folder, self.label) };
         let (program, arguments) = (&self.command[0], &self.command[1..]);
-        let status = workload::run(Command::new(program).args(arguments).envs(settings.child_environment()))
+        let mut command = Command::new(program);
+        // Found out here, or every process of the run would warn.
+        let writable = probe(&settings.folder).inspect_err(|error| {
+            output::warn(&[format!(
+                "cannot record to {}: {error}; the command runs unprofiled",
+                folder.display()
+            )]);
+        });
+        match writable {
+            Ok(()) => command.envs(settings.child_environment()),
+            Err(_) => command.env_remove(DIR_VARIABLE),
+        };
+        let status = workload::run(command.args(arguments))
             .map_err(|cause| Error::Launch { program: program.display().to_string(), cause })?;
+        if writable.is_err() {
+            return Ok(workload::exit_code(status));
+        }
 
         fold_dead_processes(&settings);
         let files: Vec<_> = settings.files(LOG_EXTENSION).collect();
         if files.is_empty() {
-            output::note("nothing was recorded: the command ran no inferprof.section(), or could not write");
+            output::note("nothing was recorded: the command ran no inferprof.section()");
         } else {
             // The exit code is the command's, whatever becomes of the summary.
             summarise(&files).unwrap_or_else(|error| output::warn(&[error.to_string()]));
@@ -57,6 +72,12 @@ impl Run {
         }
         Ok(workload::exit_code(status))
     }
+}
+
+/// Whether files can be made in `folder`, without leaving one or the folder behind.
+fn probe(folder: &Path) -> std::io::Result<()> {
+    let nearest = folder.ancestors().find(|ancestor| ancestor.exists()).unwrap_or(folder);
+    tempfile::tempfile_in(nearest).map(drop)
 }
 
 fn summarise(files: &[PathBuf]) -> Result<(), Error> {

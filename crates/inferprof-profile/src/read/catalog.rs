@@ -1,5 +1,6 @@
 //! Which runs some paths hold, found from the start of each file alone.
 
+use std::cmp::Reverse;
 use std::collections::HashSet;
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -48,7 +49,10 @@ impl Catalog {
         // A file that is named twice, or also through its folder, counts once.
         let mut seen = HashSet::new();
         found.retain(|(_, path)| seen.insert(path.canonicalize().unwrap_or_else(|_| path.clone())));
-        found.sort_by_key(|(run, _)| (run.started.is_none(), run.started));
+        // So does a copy of a process's log: the longest one.
+        let size = |path: &Path| Reverse(path.metadata().map_or(0, |file| file.len()));
+        found.sort_by_cached_key(|(run, path)| (run.started.is_none(), run.started, size(path)));
+        found.dedup_by(|(a, _), (b, _)| a.started.is_some() && (a.started, &a.id) == (b.started, &b.id));
         for (run, path) in found {
             match catalog.runs.iter_mut().rfind(|stored| stored.run.id == run.id) {
                 Some(stored) => stored.files.push(path),

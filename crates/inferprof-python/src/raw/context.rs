@@ -1,4 +1,4 @@
-//! The current thread's `contextvars` context.
+//! The current thread's state and its `contextvars` context.
 
 use std::ffi::{c_int, c_void};
 use std::mem::MaybeUninit;
@@ -19,6 +19,10 @@ pub struct Whereabouts {
 unsafe extern "C" {
     fn inferprof_whereabouts(out: *mut Whereabouts);
     fn inferprof_frame_can_suspend() -> c_int;
+    fn inferprof_call_or_park(
+        function: *mut ffi::PyObject,
+        argument: *mut ffi::PyObject,
+    ) -> *mut ffi::PyObject;
 }
 
 impl Whereabouts {
@@ -77,5 +81,17 @@ pub fn is_default(context: &Bound<PyAny>) -> bool {
             ffi::PyErr_Clear();
         }
         entered_now
+    }
+}
+
+/// Calls Python code in a way that survives the interpreter shutting down meanwhile.
+pub fn call_or_park<'py>(
+    function: &Bound<'py, PyAny>,
+    argument: Option<&Bound<PyAny>>,
+) -> PyResult<Bound<'py, PyAny>> {
+    let argument = argument.map_or(std::ptr::null_mut(), Bound::as_ptr);
+    // SAFETY: the GIL is held, the objects are alive, and the result is a new reference or null.
+    unsafe {
+        Bound::from_owned_ptr_or_err(function.py(), inferprof_call_or_park(function.as_ptr(), argument))
     }
 }

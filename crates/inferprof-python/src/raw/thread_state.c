@@ -1,6 +1,8 @@
 /* Fields of the thread state that no function returns. Compiled against this interpreter's own header, so
    no offset is guessed. */
 #include <Python.h>
+#include <pthread.h>
+#include <unistd.h>
 
 #ifdef Py_GIL_DISABLED
 #error "inferprof needs a Python with the GIL; free-threaded builds are not supported"
@@ -36,4 +38,22 @@ int inferprof_frame_can_suspend(void) {
     int flags = code->co_flags;
     Py_DECREF(code);
     return (flags & (CO_GENERATOR | CO_COROUTINE | CO_ASYNC_GENERATOR)) != 0;
+}
+
+static void park(void *unused) {
+    (void)unused;
+    for (;;) {
+        pause();
+    }
+}
+
+/* At shutdown, CPython up to 3.13 ends a daemon thread that wants the GIL with pthread_exit. That unwinds
+   the stack, and aborts the process at the first Rust frame. So the thread stops here instead, as later
+   versions make it do. */
+PyObject *inferprof_call_or_park(PyObject *function, PyObject *argument) {
+    PyObject *result;
+    pthread_cleanup_push(park, NULL);
+    result = PyObject_CallFunctionObjArgs(function, argument, NULL);
+    pthread_cleanup_pop(0);
+    return result;
 }

@@ -24,6 +24,12 @@ pub const COMMITTED_WORD: usize = 1;
 pub const BLOCK_HEADER_BYTES: usize = 16;
 pub const BLOCK_BYTES: usize = SLOT_BYTES - BLOCK_HEADER_BYTES;
 
+pub fn check_magic(file: &File) -> io::Result<()> {
+    let mut magic = [0; 8];
+    file.read_exact_at(&mut magic, 0)?;
+    if magic == *BUFFER_MAGIC { Ok(()) } else { Err(io::Error::other("not a buffer file")) }
+}
+
 /// What a buffer file held at one moment.
 pub struct Snapshot {
     pub log_length: u64,
@@ -40,9 +46,7 @@ impl Snapshot {
             file.read_exact_at(&mut bytes, (slot * SLOT_BYTES + index * 8) as u64)?;
             io::Result::Ok(u64::from_le_bytes(bytes))
         };
-        if word(0, MAGIC_WORD)?.to_le_bytes() != *BUFFER_MAGIC {
-            return Err(io::Error::new(io::ErrorKind::InvalidData, "not a buffer file"));
-        }
+        check_magic(file)?;
         let mut losses = [0; LOSS_COUNTERS];
         for (index, count) in losses.iter_mut().enumerate() {
             *count = word(0, FIRST_LOSS_WORD + index)?;

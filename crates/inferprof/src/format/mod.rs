@@ -22,6 +22,9 @@ pub const LOG_HEADER_BYTES: usize = 12;
 pub const LOG_EXTENSION: &str = "inferprof";
 pub const BUFFER_EXTENSION: &str = "buffers";
 
+/// In the metadata of a process whose `record()` began the run, which is meant to end with that process's log.
+pub const OWNER_KEY: &str = "owns_run";
+
 /// Longer names are cut and end in an ellipsis.
 pub const MAX_NAME_BYTES: usize = 512;
 /// The same for one text argument.

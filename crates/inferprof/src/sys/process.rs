@@ -65,3 +65,15 @@ pub fn preallocate(file: &File, bytes: usize) -> io::Result<()> {
 pub fn preallocate(mut file: &File, bytes: usize) -> io::Result<()> {
     io::copy(&mut io::Read::take(io::repeat(0), bytes as u64), &mut file).map(drop)
 }
+
+/// Moves a descriptor to a high number. A program that closes all its descriptors, or was started without a
+/// standard stream, would otherwise soon use ours for a file of its own.
+pub fn out_of_the_way(file: File) -> File {
+    use std::os::fd::{AsRawFd, FromRawFd};
+    // SAFETY: the descriptor is open, and a new one is ours alone.
+    let moved = [768, 192, 3].into_iter().find_map(|lowest| unsafe {
+        let descriptor = libc::fcntl(file.as_raw_fd(), libc::F_DUPFD_CLOEXEC, lowest);
+        (descriptor >= 0).then(|| File::from_raw_fd(descriptor))
+    });
+    moved.unwrap_or(file)
+}

@@ -42,7 +42,7 @@ pub fn output(argv: &[CString], environment: &[CString], limit: u64) -> Option<V
     // SAFETY: the name is terminated, and the new descriptor is ours alone.
     let mut captured = unsafe {
         let descriptor = libc::memfd_create(c"inferprof".as_ptr(), libc::MFD_CLOEXEC);
-        (descriptor >= 0).then(|| File::from_raw_fd(descriptor))?
+        super::process::out_of_the_way((descriptor >= 0).then(|| File::from_raw_fd(descriptor))?)
     };
     let pointers = |strings: &[CString]| {
         strings.iter().map(|string| string.as_ptr()).chain([null()]).map(<*const _>::cast_mut).collect()

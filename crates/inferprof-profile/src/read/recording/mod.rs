@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use inferprof::format::buffer_file::Snapshot;
 use inferprof::format::frame::Frame;
 use inferprof::format::{
-    BUFFER_EXTENSION, LOG_EXTENSION, LOG_HEADER_BYTES, LOG_MAGIC, LOSS_COUNTERS, Loss, VERSION,
+    BUFFER_EXTENSION, LOG_EXTENSION, LOG_HEADER_BYTES, LOG_MAGIC, LOSS_COUNTERS, Loss, OWNER_KEY, VERSION,
 };
 
 use super::{Cause, ReadError, input};
@@ -51,28 +51,40 @@ pub fn identify(path: &Path, head: &[u8]) -> Result<Run, Cause> {
 
 pub fn read(files: &[PathBuf], profile: &mut Profile) -> Result<(), ReadError> {
     let mut losses = [0u64; LOSS_COUNTERS];
+    let mut owner_ended = None;
     for path in files {
-        let lost = read_process(path, profile).map_err(|cause| cause.at(path))?;
+        let (lost, ended) = read_process(path, profile).map_err(|cause| cause.at(path))?;
+        owner_ended = owner_ended.max(ended);
         losses = std::array::from_fn(|index| losses[index].saturating_add(lost[index]));
     }
     for loss in Loss::ALL.into_iter().filter(|&loss| losses[loss as usize] > 0) {
         profile.warnings.push(format!("the recorder dropped {} {}", losses[loss as usize], loss.describe()));
     }
+    let late =
+        owner_ended.map_or(0, |end| profile.spans.intervals.iter().filter(|span| span.start > end).count());
+    if late > 0 {
+        profile.warnings.push(format!(
+            "{late} sections began after record() had ended, in processes that outlived it; a worker stays in \
+             the run that started it, so start a pool inside each recording"
+        ));
+    }
     for (key, value) in profile.processes.iter().flat_map(|process| &process.metadata) {
-        if !["run", "label", "pid"].contains(&key.as_str()) {
+        if !["run", "label", "pid", OWNER_KEY].contains(&key.as_str()) {
             profile.run.metadata.entry(key.clone()).or_insert_with(|| value.clone());
         }
     }
     Ok(())
 }
 
-fn read_process(path: &Path, profile: &mut Profile) -> Result<[u64; LOSS_COUNTERS], Cause> {
+/// Returns its loss counters, and when it ended the run if it did.
+fn read_process(path: &Path, profile: &mut Profile) -> Result<([u64; LOSS_COUNTERS], Option<Time>), Cause> {
     // Before the log, which is what makes it safe to read a process that still runs.
     let buffers =
         File::open(path.with_extension(BUFFER_EXTENSION)).and_then(|file| Snapshot::read(&file)).ok();
     let bytes = input::read_up_to(path, u64::MAX)?;
     let Frames { mut frames, damaged_bytes } =
         Frames::read(bytes.get(LOG_HEADER_BYTES..).unwrap_or_default());
+    let closed = matches!(frames[..], [.., Frame::Clock { .. }, Frame::End]);
     let complete = frames.last() == Some(&Frame::End)
         || buffers.as_ref().is_some_and(|buffers| buffers.log_length <= bytes.len() as u64);
     frames.extend(buffers.iter().flat_map(Snapshot::frames));
@@ -91,6 +103,8 @@ fn read_process(path: &Path, profile: &mut Profile) -> Result<[u64; LOSS_COUNTER
     process.pid = process.metadata.get("pid").and_then(|pid| pid.parse().ok()).unwrap_or_default();
     process.rank = process.metadata.get("rank").and_then(|rank| rank.parse().ok());
     process.name = process.metadata.get("command").cloned().unwrap_or_default();
+    let ended_run =
+        clock.last().filter(|_| closed && process.metadata.contains_key(OWNER_KEY)).map(|last| last.1);
     let process = profile.add_process(process);
 
     let unreadable_bytes = match TickConverter::new(clock) {
@@ -104,5 +118,5 @@ fn read_process(path: &Path, profile: &mut Profile) -> Result<[u64; LOSS_COUNTER
     if !complete {
         profile.warnings.push(format!("{} is cut short: read up to the cut", path.display()));
     }
-    Ok(losses)
+    Ok((losses, ended_run))
 }
