@@ -5,12 +5,15 @@ import tempfile
 from pathlib import Path
 
 import recorder
+import traces
 
 SUITES = {
     "python": recorder.python_sections,
     "rust": recorder.rust_sections,
     "scale": recorder.ten_million_sections,
     "import": recorder.import_time,
+    "trace": traces.diffusion_trace,
+    "huge": traces.huge_trace,
 }
 
 

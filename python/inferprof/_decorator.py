@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import inspect
 import types
 from collections.abc import AsyncGenerator, Callable, Generator
 from typing import Any, Literal, TypeVar, cast, overload
@@ -35,6 +34,8 @@ def profile(target: Any = None, /, *, gpu: Gpu = None, category: str | None = No
 def _decorate(function: Any, name: str | None, gpu: Gpu, category: str | None) -> Any:
     if is_compiling():
         return function
+    import inspect  # not at the top, where it would double the start-up time of the command
+
     if isinstance(function, (classmethod, staticmethod)):
         return type(function)(_decorate(function.__func__, name, gpu, category))
     if not callable(function) or isinstance(function, type):
@@ -61,6 +62,7 @@ def _default_name(function: object) -> str:
 
 def _wrap(function: Callable[..., Any], own: Section, like: object = None) -> Callable[..., Any]:
     """`like` is what the function returns, where the function itself does not show its kind."""
+    import inspect
 
     def call(*args: Any, **kwargs: Any) -> Any:
         if is_compiling():

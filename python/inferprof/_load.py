@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Literal
 
 from inferprof import _native
 
@@ -32,6 +32,19 @@ class Profile:
             steady_state_skip=steady_state_skip,
             aggregate=aggregate,
         )
+
+    def analyze(
+        self,
+        *,
+        by: Literal["section", "module", "operator", "frame"] | None = None,
+        step: str | None = None,
+        start: float | str | None = None,
+        end: float | str | None = None,
+        baseline: str | os.PathLike[str] | None = None,
+    ) -> dict[str, Any]:
+        """Whether the GPU waits for the host, and on what. `start` and `end` are seconds, or text like "250ms"."""
+        earlier = None if baseline is None else os.fspath(baseline)
+        return self._query("analyze", by=by, step=step, start=start, end=end, baseline=earlier)
 
     def _query(self, command: str, **options: object) -> dict[str, Any]:
         import json

@@ -5,9 +5,12 @@ from __future__ import annotations
 import atexit
 import os
 from _thread import RLock
-from pathlib import Path
+from typing import TYPE_CHECKING
 
 from inferprof import _native
+
+if TYPE_CHECKING:
+    from pathlib import Path
 
 _lock = RLock()
 # What the environment held before a recording changed it.
@@ -22,6 +25,8 @@ class Recording:
     run_id: str
 
     def __init__(self, folder: str | os.PathLike[str], label: str | None) -> None:
+        from pathlib import Path
+
         self.folder = Path(folder)
         self.run_id = ""
         self._label = label

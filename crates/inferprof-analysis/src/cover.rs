@@ -35,6 +35,27 @@ impl Cover {
         &self.pieces
     }
 
+    pub fn union(&self, other: &Self) -> Self {
+        self.pieces.iter().chain(&other.pieces).copied().collect()
+    }
+
+    pub fn intersect(&self, other: &Self) -> Self {
+        let (few, many) = if self.pieces.len() <= other.pieces.len() { (self, other) } else { (other, self) };
+        let overlaps = few.pieces.iter().flat_map(|&piece| {
+            let from = &many.pieces[many.pieces.partition_point(|other| other.end <= piece.start)..];
+            from.iter()
+                .take_while(move |other| other.start < piece.end)
+                .map(move |other| other.overlap(piece))
+        });
+        overlaps.collect()
+    }
+
+    pub fn subtract(&self, other: &Self) -> Self {
+        let starts = [Time(i64::MIN)].into_iter().chain(other.pieces.iter().map(|piece| piece.end));
+        let ends = other.pieces.iter().map(|piece| piece.start).chain([Time(i64::MAX)]);
+        self.intersect(&starts.zip(ends).map(|(start, end)| Interval { start, end }).collect())
+    }
+
     pub fn length(&self) -> Nanos {
         self.length_before(Time(i64::MAX), &mut 0)
     }
@@ -77,6 +98,15 @@ mod tests {
 
     proptest! {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
+        #[test]
+        fn set_operations_add_up(a in prop::collection::vec(interval(), 0..40), b in prop::collection::vec(interval(), 0..40)) {
+            let (a, b) = (Cover::from_iter(a), Cover::from_iter(b));
+            let shared: Nanos = b.pieces().iter().map(|&piece| a.length_within(piece)).sum();
+            prop_assert_eq!(a.intersect(&b).length(), shared);
+            prop_assert_eq!(a.subtract(&b).length(), a.length() - shared);
+            prop_assert_eq!(a.union(&b).length(), a.length() + b.length() - shared);
+        }
 
         #[test]
         fn agrees_with_counting_each_nanosecond(

@@ -19,6 +19,13 @@ pub enum Error {
 }
 
 impl Error {
+    pub(crate) fn no_gpu_data(needed_for: &str) -> Self {
+        Self::Usage(format!(
+            "{needed_for} needs GPU activities, and this input has none; a trace from torch.profiler with \
+             ProfilerActivity.CUDA or from Nsight Systems would have them"
+        ))
+    }
+
     pub fn is_not_found(&self) -> bool {
         matches!(self, Self::Read(ReadError { cause: Cause::NotFound, .. }))
     }

@@ -2,12 +2,14 @@
 
 use std::path::PathBuf;
 
+use indicatif::{ProgressBar, ProgressStyle};
 use inferprof_profile::Profile;
-use inferprof_profile::read::Catalog;
+use inferprof_profile::read::{Catalog, StoredRun};
 use inferprof_report::sections::describe_run;
 
 use crate::Error;
 
+const PROGRESS_FROM_BYTES: u64 = 8 << 20;
 const RUNS_LISTED: usize = 10;
 
 #[derive(clap::Args)]
@@ -53,12 +55,34 @@ impl Inputs {
         }
         Ok(catalog)
     }
+
+    /// As a shell would take them.
+    pub fn as_arguments(&self) -> String {
+        let paths = self.paths.iter().map(|path| path.to_string_lossy().into_owned());
+        let flags = [("--run", &self.run), ("--label", &self.label)];
+        let flags = flags.into_iter().filter_map(|(flag, value)| Some([flag.to_owned(), value.clone()?]));
+        inferprof::internal::command_line(paths.chain(flags.flatten()))
+    }
+}
+
+/// With a progress bar, if the run is large and standard error is a terminal.
+pub fn load(stored: &StoredRun) -> Result<Profile, Error> {
+    let bytes = stored.bytes();
+    let bar = if bytes < PROGRESS_FROM_BYTES { ProgressBar::hidden() } else { ProgressBar::new(bytes) };
+    if let Ok(style) =
+        ProgressStyle::with_template("reading {wide_bar} {percent:>3}% of {total_bytes}, {eta} left")
+    {
+        bar.set_style(style);
+    }
+    let profile = stored.load_with(&|read| bar.inc(read));
+    bar.finish_and_clear();
+    Ok(profile?)
 }
 
 /// For a command that looks at one run. What the user should know of the choice is among its warnings.
 pub fn load_latest(catalog: &Catalog) -> Result<Profile, Error> {
     let latest = catalog.runs.last().ok_or_else(|| Error::Usage("there is no run to read".into()))?;
-    let mut profile = latest.load()?;
+    let mut profile = load(latest)?;
     profile.warnings.extend(catalog.warnings.iter().cloned());
     if catalog.runs.len() > 1 {
         let (id, count) = (&latest.run.id, catalog.runs.len());

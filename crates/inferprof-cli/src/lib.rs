@@ -4,6 +4,7 @@ mod commands;
 mod error;
 mod inputs;
 mod output;
+mod window;
 mod workload;
 
 use std::ffi::OsString;

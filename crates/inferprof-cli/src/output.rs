@@ -19,6 +19,10 @@ pub fn warn(warnings: &[String]) {
 }
 
 pub fn print(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), Error> {
+    print_result(|out| Ok(write(out)?))
+}
+
+pub fn print_result(write: impl FnOnce(&mut dyn Write) -> Result<(), Error>) -> Result<(), Error> {
     let mut out = BufWriter::new(io::stdout().lock());
     write(&mut out)?;
     Ok(out.flush()?)
@@ -28,7 +32,7 @@ pub fn print(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(),
 pub fn protect_inputs(path: &Path, catalog: &Catalog) -> Result<(), Error> {
     let Ok(target) = path.canonicalize() else { return Ok(()) };
     let mut inputs = catalog.runs.iter().flat_map(|stored: &StoredRun| &stored.files);
-    match inputs.any(|input| input.canonicalize().is_ok_and(|input| input == target)) {
+    match inputs.any(|input| input.path.canonicalize().is_ok_and(|input| input == target)) {
         true => Err(Error::Usage(format!("{} is one of the inputs; choose another output", path.display()))),
         false => Ok(()),
     }

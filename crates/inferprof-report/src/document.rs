@@ -4,6 +4,7 @@ use comfy_table::{CellAlignment, presets};
 
 use crate::escape;
 
+const TEXT_COLUMNS: usize = 100;
 const NAME_COLUMNS: usize = 72;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -72,6 +73,8 @@ enum Block {
     Title(String),
     Heading(String),
     Lines(Vec<String>),
+    /// With its indent.
+    Paragraph(usize, String),
     Table(Table),
 }
 
@@ -85,6 +88,10 @@ impl Document {
 
     pub fn heading(&mut self, text: impl Into<String>) {
         self.0.push(Block::Heading(text.into()));
+    }
+
+    pub fn paragraph(&mut self, indent: usize, text: String) {
+        self.0.push(Block::Paragraph(indent, text));
     }
 
     pub fn lines(&mut self, lines: impl IntoIterator<Item = String>) {
@@ -108,6 +115,16 @@ impl Document {
                 Block::Lines(lines) => {
                     lines.iter().map(|line| escape::terminal(line) + "\n").collect::<String>() + "\n"
                 }
+                Block::Paragraph(indent, text) => {
+                    let indent = " ".repeat(*indent);
+                    let layout = textwrap::Options::new(TEXT_COLUMNS)
+                        .break_words(false)
+                        .word_splitter(textwrap::WordSplitter::NoHyphenation);
+                    textwrap::fill(
+                        &escape::terminal(text),
+                        layout.initial_indent(&indent).subsequent_indent(&indent),
+                    ) + "\n\n"
+                }
                 Block::Table(table) => table.text() + "\n\n",
             };
         }
@@ -121,6 +138,7 @@ impl Document {
             Block::Lines(lines) => {
                 lines.iter().map(|line| escape::markdown(line.trim())).collect::<Vec<_>>().join("  \n")
             }
+            Block::Paragraph(_, text) => escape::markdown(text),
             Block::Table(table) => table.markdown(),
         });
         blocks.collect::<Vec<_>>().join("\n\n") + "\n"

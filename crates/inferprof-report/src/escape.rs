@@ -32,6 +32,14 @@ pub fn markdown(text: &str) -> String {
     safe
 }
 
+pub fn xml(text: &str) -> String {
+    terminal(text)
+        .replace('&', "&amp;")
+        .replace('<', "&lt;")
+        .replace('>', "&gt;")
+        .replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}")
+}
+
 /// A spreadsheet would run a cell that begins like a formula.
 pub fn spreadsheet(text: &str) -> String {
     let text = terminal(text);

@@ -1,7 +1,9 @@
 //! Renders results. Nothing here computes a figure, and users' text never becomes markup or a control code.
 
+pub mod chart;
 pub mod document;
 pub mod escape;
+pub mod gpu;
 mod json;
 pub mod sections;
 pub mod units;

@@ -34,6 +34,19 @@ pub fn number(value: f64) -> String {
     )
 }
 
+/// With a decimal where a whole number would hide the difference from nothing or from everything.
+pub fn percent(share: f64) -> String {
+    let decimals = usize::from((share > 0.0 && share < 0.0995) || (share > 0.99 && share < 1.0));
+    format!("{:.decimals$}%", share * 100.0)
+}
+
+pub fn bytes(size: u64) -> String {
+    match [(1e9, "GB"), (1e6, "MB"), (1e3, "kB")].into_iter().find(|(unit, _)| size as f64 >= *unit) {
+        Some((unit, name)) => format!("{} {name}", three_digits(size as f64 / unit)),
+        None => format!("{size} B"),
+    }
+}
+
 pub fn count(count: usize) -> String {
     let digits = count.to_string();
     let groups: Vec<_> = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect();

@@ -1,15 +1,20 @@
 use std::io::Write;
 use std::path::PathBuf;
 
+use inferprof_analysis::gpu::{Options, Study};
 use inferprof_profile::write::chrome;
+use inferprof_report::gpu::write_cb_timing;
 
 use crate::inputs::{Inputs, load_latest};
+use crate::window::Window;
 use crate::{Error, output};
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Target {
     /// A timeline for Perfetto and chrome://tracing
     Chrome,
+    /// The CPU and GPU lanes, as in cb_timing.json
+    CbTiming,
 }
 
 /// Write a run in another tool's format
@@ -24,15 +29,27 @@ pub struct Export {
     /// The file to write [default: standard output]
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
+    #[command(flatten)]
+    window: Window,
 }
 
 impl Export {
     pub fn run(self) -> Result<(), Error> {
         let catalog = self.inputs.select()?;
-        let profile = load_latest(&catalog)?;
+        let mut profile = load_latest(&catalog)?;
+        self.window.cut(&mut profile)?;
+        let lanes = match self.to {
+            Target::Chrome => None,
+            Target::CbTiming => Some(
+                Study::new(&profile, &Options::default())
+                    .lanes()
+                    .ok_or_else(|| Error::no_gpu_data("cb-timing"))?,
+            ),
+        };
         output::warn(&profile.warnings);
-        let write = |out: &mut dyn Write| match self.to {
-            Target::Chrome => chrome::write(&profile, out),
+        let write = |out: &mut dyn Write| match &lanes {
+            None => chrome::write(&profile, out),
+            Some(lanes) => write_cb_timing(lanes, out),
         };
         match &self.output {
             Some(path) => output::protect_inputs(path, &catalog).and_then(|()| output::save(path, write)),

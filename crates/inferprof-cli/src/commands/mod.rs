@@ -1,5 +1,6 @@
 //! One module for each command.
 
+mod analyze;
 mod export;
 mod report;
 mod run;
@@ -12,6 +13,7 @@ use crate::Error;
 pub enum Command {
     Run(run::Run),
     Report(report::Report),
+    Analyze(Box<analyze::Analyze>),
     Export(export::Export),
 }
 
@@ -20,6 +22,7 @@ impl Command {
         match self {
             Self::Run(run) => run.run(),
             Self::Report(report) => report.run().map(|()| 0),
+            Self::Analyze(analyze) => analyze.run().map(|()| 0),
             Self::Export(export) => export.run().map(|()| 0),
         }
     }
@@ -27,6 +30,7 @@ impl Command {
     pub fn write_json(self, out: &mut dyn Write) -> Result<(), Error> {
         match self {
             Self::Report(report) => report.write_json(out),
+            Self::Analyze(analyze) => analyze.write_json(out),
             Self::Run(_) | Self::Export(_) => Err(Error::Usage("this command has no JSON result".into())),
         }
     }

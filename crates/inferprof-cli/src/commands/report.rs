@@ -3,9 +3,10 @@ use std::path::{Path, PathBuf};
 
 use inferprof_analysis::sections::{PathFilter, Samples, SectionReport};
 use inferprof_profile::read::{Catalog, StoredRun};
+use inferprof_profile::{Format, Profile};
 use inferprof_report::sections::{Layout, page, write_csv, write_json};
 
-use crate::inputs::{Inputs, load_latest};
+use crate::inputs::{Inputs, load, load_latest};
 use crate::{Error, output};
 
 /// Show where the time goes: the section tree with its statistics
@@ -59,7 +60,7 @@ impl Report {
     fn gather(&self, runs: &[StoredRun]) -> Result<Samples, Error> {
         let mut samples = Samples::skipping(self.steady_state_skip);
         for stored in runs {
-            samples.add(&stored.load()?);
+            samples.add(&with_sections(load(stored)?));
         }
         Ok(samples)
     }
@@ -77,7 +78,7 @@ impl Report {
         if self.aggregate {
             samples.warnings.extend(catalog.warnings.iter().cloned());
         } else {
-            samples.add(&load_latest(catalog)?);
+            samples.add(&with_sections(load_latest(catalog)?));
         }
         Ok(self.statistics(samples))
     }
@@ -114,6 +115,15 @@ impl Report {
         }
         Ok(())
     }
+}
+
+fn with_sections(mut profile: Profile) -> Profile {
+    if profile.spans.is_empty() && profile.run.format != Format::Recording {
+        profile.use_operators_as_sections();
+        let instead = if profile.spans.is_empty() { "" } else { ", so its operators are shown" };
+        profile.warnings.push(format!("the trace has no annotations or NVTX ranges{instead}"));
+    }
+    profile
 }
 
 fn is_one_file(path: &Path) -> bool {

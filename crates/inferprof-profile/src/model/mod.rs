@@ -1,17 +1,26 @@
 //! One file for each table. Any table may be empty.
 
+mod appending;
 mod events;
+mod gpu;
 mod lanes;
+mod markers;
 mod names;
 mod paths;
+mod ranges;
 mod run;
 mod spans;
 mod time;
+mod window;
 
+pub use appending::TableLengths;
 pub use events::{Better, Mark, MetricSample, StepEnd};
+pub use gpu::{Activity, ActivityKind, Device, DeviceId, Evidence, Launch};
 pub use lanes::{Lane, LaneId, Process, ProcessId};
+pub use markers::{DECODE, PREFILL, StepMarker};
 pub use names::{NameId, Names};
 pub use paths::{PathId, Paths, escape_name};
+pub use ranges::{HostRange, RangeKind};
 pub use run::{Format, Run};
 pub use spans::{Args, Span, SpanDetail, Spans};
 pub use time::{Interval, Nanos, Time};
@@ -25,6 +34,9 @@ pub struct Profile {
     pub processes: Vec<Process>,
     pub lanes: Vec<Lane>,
     pub spans: Spans,
+    pub ranges: Vec<HostRange>,
+    pub devices: Vec<Device>,
+    pub activities: Vec<Activity>,
     pub step_ends: Vec<StepEnd>,
     pub marks: Vec<Mark>,
     pub metrics: Vec<MetricSample>,
@@ -41,6 +53,21 @@ impl Profile {
     pub fn add_lane(&mut self, lane: Lane) -> LaneId {
         self.lanes.push(lane);
         LaneId(self.lanes.len() as u32 - 1)
+    }
+
+    pub fn add_device(&mut self, device: Device) -> DeviceId {
+        self.devices.push(device);
+        DeviceId(self.devices.len() as u32 - 1)
+    }
+
+    pub fn device(&self, id: DeviceId) -> &Device {
+        &self.devices[id.0 as usize]
+    }
+
+    /// As it was recorded. A step marker has a shorter name in its path.
+    pub fn span_name(&self, row: usize) -> NameId {
+        let full_name = self.spans.detail(row).and_then(|detail| detail.full_name);
+        full_name.unwrap_or(self.paths.name(self.spans.paths[row]))
     }
 
     pub fn lane(&self, id: LaneId) -> &Lane {

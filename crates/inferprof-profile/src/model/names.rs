@@ -37,6 +37,11 @@ impl Names {
         id
     }
 
+    /// Whether each name passes `test`, indexed by id, so that a scan of a table tests each name once.
+    pub fn matching(&self, test: impl Fn(&str) -> bool) -> Vec<bool> {
+        self.iter().map(test).collect()
+    }
+
     /// In the order of their ids.
     pub fn iter(&self) -> impl Iterator<Item = &str> {
         self.texts.iter().map(|text| &**text)

@@ -9,6 +9,10 @@ use super::Time;
 pub enum Format {
     #[default]
     Recording,
+    Chrome,
+    Kineto,
+    Nsys,
+    CbTiming,
 }
 
 #[derive(Clone, Debug, Default, Serialize)]

@@ -20,6 +20,8 @@ pub struct SpanDetail {
     pub args: Option<Args>,
     /// The part of a decorated coroutine's time in which it was suspended.
     pub suspended: Nanos,
+    /// Where the path has another, so that numbered ranges add up.
+    pub full_name: Option<NameId>,
 }
 
 /// Columns, in no particular order of rows.
@@ -60,6 +62,16 @@ impl Spans {
 
     pub fn iter(&self) -> impl Iterator<Item = Span> {
         (0..self.len()).map(|row| self.get(row))
+    }
+
+    /// `keep` may change the interval.
+    pub fn retain(&mut self, mut keep: impl FnMut(&mut Interval) -> bool) {
+        let all = std::mem::take(self);
+        for (row, mut span) in all.iter().enumerate() {
+            if keep(&mut span.interval) {
+                self.push(span, all.detail(row).cloned());
+            }
+        }
     }
 
     pub fn detail(&self, row: usize) -> Option<&SpanDetail> {

@@ -71,7 +71,7 @@ impl Sum for Nanos {
 }
 
 /// From `start` up to, and not including, `end`.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Interval {
     pub start: Time,
     pub end: Time,
@@ -89,6 +89,11 @@ impl Interval {
     /// The smallest interval that holds both.
     pub fn hull(self, other: Self) -> Self {
         Self { start: self.start.min(other.start), end: self.end.max(other.end) }
+    }
+
+    /// What both cover, which may be nothing.
+    pub fn overlap(self, other: Self) -> Self {
+        Self::new(self.start.max(other.start), self.end.min(other.end))
     }
 
     /// Sorts outer intervals before those inside them.

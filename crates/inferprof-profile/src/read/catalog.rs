@@ -1,32 +1,80 @@
-//! Which runs some paths hold, found from the start of each file alone.
+//! Which runs some paths hold, found without reading them.
 
 use std::cmp::Reverse;
 use std::collections::HashSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::{Cause, ReadError, input, recording};
-use crate::{Format, Profile, Run};
+use super::identify::{Identity, identify, rank};
+use super::{Cause, Progress, ReadError, chrome, input, nsys, recording};
+use crate::{Format, Profile, Run, Time};
 
-const HEAD_BYTES: u64 = 128 << 10;
+#[derive(Debug)]
+pub struct StoredFile {
+    pub path: PathBuf,
+    format: Format,
+    /// Of a trace that lies among others.
+    rank: Option<u32>,
+}
 
-/// A run that has not been read yet.
+/// A run that has not been read yet: the logs of one launch, one trace, or one trace of each rank.
 #[derive(Debug)]
 pub struct StoredRun {
     /// Without metadata.
     pub run: Run,
-    /// The earliest process first.
-    pub files: Vec<PathBuf>,
+    /// The earliest first.
+    pub files: Vec<StoredFile>,
+    time: Option<Time>,
 }
 
 impl StoredRun {
     pub fn load(&self) -> Result<Profile, ReadError> {
+        self.load_with(&|_| ())
+    }
+
+    pub fn load_with(&self, progress: Progress) -> Result<Profile, ReadError> {
         let mut profile = Profile { run: self.run.clone(), ..Profile::default() };
-        match self.run.format {
-            Format::Recording => recording::read(&self.files, &mut profile)?,
+        let (logs, traces): (Vec<_>, Vec<_>) =
+            self.files.iter().partition(|file| file.format == Format::Recording);
+        recording::read(logs.iter().map(|file| file.path.as_path()), &mut profile)?;
+        for StoredFile { path, format, rank } in traces {
+            let warnings = match format {
+                Format::Nsys => nsys::read(path, *rank, progress, &mut profile),
+                _ => input::open(path, progress)
+                    .map_err(Cause::from)
+                    .and_then(|text| chrome::read(text, *rank, &mut profile)),
+            };
+            let warnings = warnings.map_err(|cause| cause.at(path))?;
+            profile.warnings.extend(warnings.iter().map(|warning| format!("{}: {warning}", path.display())));
+        }
+        let mut names: Vec<_> =
+            profile.devices.iter().map(|device| &*device.name).filter(|name| !name.is_empty()).collect();
+        names.dedup();
+        if !names.is_empty() {
+            profile.run.metadata.entry("gpu_names".into()).or_insert(names.join(", "));
         }
         Ok(profile)
     }
+
+    /// On disk.
+    pub fn bytes(&self) -> u64 {
+        self.files.iter().map(|file| size(&file.path)).sum()
+    }
+
+    fn takes(&self, run: &Run, file: &StoredFile) -> bool {
+        match file.format {
+            Format::Recording => self.run.format == Format::Recording && self.run.id == run.id,
+            format => {
+                let is_another_rank =
+                    |other: &StoredFile| other.rank.zip(file.rank).is_some_and(|(a, b)| a != b);
+                self.run.format == format && self.files.iter().all(is_another_rank)
+            }
+        }
+    }
+}
+
+fn size(path: &Path) -> u64 {
+    path.metadata().map_or(0, |file| file.len())
 }
 
 #[derive(Debug, Default)]
@@ -42,7 +90,9 @@ impl Catalog {
         for path in paths {
             let listed = match path.is_dir() {
                 true => catalog.list_folder(path),
-                false => identify(path).map(|run| vec![(run, path.clone())]).map_err(|cause| cause.at(path)),
+                false => identify(path)
+                    .map(|identity| vec![(identity, path.clone())])
+                    .map_err(|cause| cause.at(path)),
             };
             found.extend(listed?);
         }
@@ -50,33 +100,44 @@ impl Catalog {
         let mut seen = HashSet::new();
         found.retain(|(_, path)| seen.insert(path.canonicalize().unwrap_or_else(|_| path.clone())));
         // So does a copy of a process's log: the longest one.
-        let size = |path: &Path| Reverse(path.metadata().map_or(0, |file| file.len()));
-        found.sort_by_cached_key(|(run, path)| (run.started.is_none(), run.started, size(path)));
-        found.dedup_by(|(a, _), (b, _)| a.started.is_some() && (a.started, &a.id) == (b.started, &b.id));
-        for (run, path) in found {
-            match catalog.runs.iter_mut().rfind(|stored| stored.run.id == run.id) {
-                Some(stored) => stored.files.push(path),
-                None => catalog.runs.push(StoredRun { run, files: vec![path] }),
+        found.sort_by_cached_key(|(file, path)| (file.time.is_none(), file.time, Reverse(size(path))));
+        found.dedup_by(|(a, _), (b, _)| {
+            a.run.started.is_some() && (a.run.started, &a.run.id) == (b.run.started, &b.run.id)
+        });
+
+        let traces = found.iter().filter(|(file, _)| file.run.format != Format::Recording).count();
+        for (Identity { run, time, .. }, path) in found {
+            let rank =
+                (traces > 1 && run.format != Format::Recording).then(|| rank(&path, run.format)).flatten();
+            let file = StoredFile { path, format: run.format, rank };
+            match catalog.runs.iter_mut().find(|stored| stored.takes(&run, &file)) {
+                Some(stored) => stored.files.push(file),
+                None => catalog.runs.push(StoredRun { run, files: vec![file], time }),
             }
         }
-        // A file cut before its start time must not pass for the latest run.
-        catalog.runs.sort_by_key(|stored| stored.run.started);
+        // A log cut before its start time must not pass for the latest run.
+        catalog.runs.sort_by_key(|stored| stored.time);
         Ok(catalog)
     }
 
     /// Files of other kinds, such as reports, may lie beside the profiles.
-    fn list_folder(&mut self, folder: &Path) -> Result<Vec<(Run, PathBuf)>, ReadError> {
+    fn list_folder(&mut self, folder: &Path) -> Result<Vec<(Identity, PathBuf)>, ReadError> {
         let entries = fs::read_dir(folder).map_err(|error| Cause::from(error).at(folder))?;
         let mut paths: Vec<_> = entries.flatten().map(|entry| entry.path()).collect();
         paths.sort();
+        paths.retain(|path| !(nsys::is_named_like_report(path) && path.with_extension("sqlite").exists()));
         let (mut found, mut unreadable) = (Vec::new(), Vec::new());
         for path in paths {
             match identify(&path) {
-                Ok(run) => found.push((run, path)),
+                Ok(identity) => found.extend(identity.is_certain.then_some((identity, path))),
                 Err(Cause::Foreign | Cause::Empty | Cause::NotAFile | Cause::NotFound)
                     if !recording::is_named_like_log(&path) => {}
                 Err(cause) => unreadable.push(cause.at(&path)),
             }
+        }
+        // An export saved beside its recording is no new run.
+        if found.iter().any(|(file, _)| file.run.format == Format::Recording) {
+            found.retain(|(file, _)| file.run.format == Format::Recording);
         }
         if found.is_empty() {
             return Err(unreadable.into_iter().next().unwrap_or(Cause::NothingInFolder.at(folder)));
@@ -84,15 +145,4 @@ impl Catalog {
         self.warnings.extend(unreadable.iter().map(|error| format!("skipped {error}")));
         Ok(found)
     }
-}
-
-fn identify(path: &Path) -> Result<Run, Cause> {
-    if !fs::metadata(path)?.is_file() {
-        return Err(Cause::NotAFile);
-    }
-    let head = input::read_up_to(path, HEAD_BYTES)?;
-    if head.is_empty() {
-        return Err(Cause::Empty);
-    }
-    recording::identify(path, &head)
 }

@@ -1,6 +1,8 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
+use super::json::{MAX_DEPTH, MAX_ITEM_BYTES};
+
 #[derive(Debug, thiserror::Error)]
 #[error("{}: {cause}", path.display())]
 pub struct ReadError {
@@ -20,10 +22,16 @@ pub enum Cause {
     NotAFile,
     #[error("not a format that inferprof reads")]
     Foreign,
-    #[error("the folder holds no recording")]
+    #[error("the folder holds no recording or trace")]
     NothingInFolder,
     #[error("written in format version {0}, which is newer than this inferprof; upgrade it")]
     TooNew(u32),
+    #[error("JSON nested deeper than the limit of {MAX_DEPTH} levels")]
+    TooDeep,
+    #[error("one event is larger than the limit of {} MiB", MAX_ITEM_BYTES >> 20)]
+    ItemTooLarge,
+    #[error("{0}")]
+    Unreadable(String),
 }
 
 impl From<io::Error> for Cause {

@@ -6,16 +6,29 @@ use std::path::Path;
 
 use flate2::bufread::MultiGzDecoder;
 
-pub fn open(path: &Path) -> io::Result<Box<dyn Read + Send>> {
-    let mut file = BufReader::with_capacity(64 << 10, File::open(path)?);
-    let gzipped = file.fill_buf()?.starts_with(b"\x1f\x8b");
+pub const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
+
+/// Told each time how many more bytes of the file, as it is on disk, have been read.
+pub type Progress<'a> = &'a (dyn Fn(u64) + Sync);
+
+struct Counted<'a>(File, Progress<'a>);
+
+impl Read for Counted<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.0.read(buffer).inspect(|&count| self.1(count as u64))
+    }
+}
+
+pub fn open<'a>(path: &Path, progress: Progress<'a>) -> io::Result<Box<dyn Read + Send + 'a>> {
+    let mut file = BufReader::with_capacity(64 << 10, Counted(File::open(path)?, progress));
+    let gzipped = file.fill_buf()?.starts_with(&GZIP_MAGIC);
     Ok(if gzipped { Box::new(MultiGzDecoder::new(file)) } else { Box::new(file) })
 }
 
 /// Up to `limit` bytes. A gzip stream that breaks off gives what came before the break.
 pub fn read_up_to(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
-    match open(path)?.take(limit).read_to_end(&mut bytes) {
+    match open(path, &|_| ())?.take(limit).read_to_end(&mut bytes) {
         Err(error) if bytes.is_empty() || error.raw_os_error().is_some() => Err(error),
         _ => Ok(bytes),
     }

@@ -1,9 +1,17 @@
 //! Finding the runs in files and folders, and reading them. Formats are told apart by content.
 
 mod catalog;
+mod chrome;
 mod error;
+mod identify;
 mod input;
+mod json;
+mod launches;
+mod nesting;
+mod nsys;
 mod recording;
+mod registry;
 
 pub use catalog::{Catalog, StoredRun};
 pub use error::{Cause, ReadError};
+pub use input::Progress;

@@ -5,7 +5,7 @@ mod records;
 mod ticks;
 
 use std::fs::File;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use inferprof::format::buffer_file::Snapshot;
 use inferprof::format::frame::Frame;
@@ -49,7 +49,7 @@ pub fn identify(path: &Path, head: &[u8]) -> Result<Run, Cause> {
     Ok(run)
 }
 
-pub fn read(files: &[PathBuf], profile: &mut Profile) -> Result<(), ReadError> {
+pub fn read<'a>(files: impl Iterator<Item = &'a Path>, profile: &mut Profile) -> Result<(), ReadError> {
     let mut losses = [0u64; LOSS_COUNTERS];
     let mut owner_ended = None;
     for path in files {

@@ -91,7 +91,11 @@ impl<'a> RecordReader<'a> {
                 }
             }
             Record::Detail { suspended_ns, args } => {
-                self.detail = Some(SpanDetail { args: to_args(args), suspended: Nanos(suspended_ns as i64) });
+                self.detail = Some(SpanDetail {
+                    args: to_args(args),
+                    suspended: Nanos(suspended_ns as i64),
+                    full_name: None,
+                });
             }
             Record::Step { time, phase } => {
                 let (time, lane) = (self.ticks.time(time), self.lane(lane));

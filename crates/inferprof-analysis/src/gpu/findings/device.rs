@@ -1,0 +1,76 @@
+//! What is wrong with the GPU's own work, or with our view of it.
+
+use inferprof_profile::*;
+
+use super::{Cause, Confidence, Finding, Inquiry};
+use crate::cover::Cover;
+use crate::gpu::names::{is_collective, is_pageable};
+use crate::gpu::verdict::Verdict;
+
+/// Of the window.
+const NOTABLE: f64 = 0.10;
+/// Pinning memory is so easy that less is worth it, provided that something is wrong at all.
+const NOTABLE_COPIES: f64 = 0.01;
+
+impl Inquiry<'_> {
+    pub(super) fn pageable_copies(&self) -> Option<Finding> {
+        let pageable = self.timeline.profile.names.matching(is_pageable);
+        let copies = self
+            .timeline
+            .activities_in(self.scope)
+            .filter(|a| a.kind == ActivityKind::Memcpy && pageable[a.name.0 as usize]);
+        // The driver first stages the data, while the caller is blocked.
+        let staging: Cover = copies.clone().filter_map(|copy| Some(copy.launch?.interval)).collect();
+        let ns = staging
+            .intersect(&self.timeline.host)
+            .union(&copies.clone().map(|copy| copy.interval).collect())
+            .intersect(self.scope)
+            .length();
+        let least = if self.balance.verdict == Verdict::GpuBound { NOTABLE } else { NOTABLE_COPIES };
+        let bytes = copies.clone().fold(0, |sum: u64, copy| sum.saturating_add(copy.bytes));
+        let cause = Cause::PageableCopies { copies: copies.count(), bytes };
+        (ns.share_of(self.balance.window_ns) >= least).then_some(Finding {
+            cause,
+            confidence: Confidence::High,
+            ns,
+        })
+    }
+
+    /// Only collectives that no computation hides cost anything.
+    pub(super) fn communication(&self) -> Option<Finding> {
+        let collective = self.timeline.profile.names.matching(is_collective);
+        let cover = |wanted: bool| -> Cover {
+            let activities =
+                self.timeline.activities.iter().filter(|a| collective[a.name.0 as usize] == wanted);
+            activities.map(|activity| activity.interval).collect()
+        };
+        let collectives = cover(true).intersect(self.scope);
+        let (ns, share_of_busy) = (
+            collectives.subtract(&cover(false)).length(),
+            collectives.length().share_of(self.balance.busy_ns),
+        );
+        let finding =
+            Finding { cause: Cause::Communication { share_of_busy }, confidence: Confidence::High, ns };
+        (ns.share_of(self.balance.window_ns) >= NOTABLE && share_of_busy > 0.2).then_some(finding)
+    }
+
+    pub(super) fn incomplete_trace(&self) -> Option<Finding> {
+        let (ns, unexplained) =
+            (self.balance.unexplained_ns, self.timeline.unexplained.intersect(self.scope));
+        let unjoined =
+            self.timeline.gaps.iter().filter(|gap| {
+                gap.next.launch.is_none() || self.timeline.device.evidence != Evidence::Launches
+            });
+        let unknown = unexplained.intersect(&unjoined.map(|gap| gap.interval).collect()).length();
+        let cause = Cause::IncompleteTrace {
+            stalled: ns - unknown,
+            unknown,
+            unjoined: self.timeline.figures.unjoined,
+        };
+        (ns.share_of(self.balance.window_ns) >= NOTABLE).then_some(Finding {
+            cause,
+            confidence: Confidence::High,
+            ns,
+        })
+    }
+}

@@ -1,0 +1,78 @@
+//! Which of several devices the others wait for.
+
+use inferprof_profile::Nanos;
+use serde::Serialize;
+
+use super::idle::Timeline;
+use super::names::is_collective;
+use super::steps::Steps;
+
+/// Last in more than this share of the rounds.
+const CONSISTENT: f64 = 0.8;
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Basis {
+    /// A collective ends for all ranks together, so the one that spends the least time in it came last. This
+    /// needs no common clock.
+    Collectives,
+    StepTimes,
+    /// Of the whole window, for want of anything that repeats.
+    HostTime,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Straggler {
+    /// The one that is last most often.
+    pub device: String,
+    pub rank: Option<u32>,
+    pub basis: Basis,
+    pub last_in: usize,
+    pub rounds: usize,
+    pub consistent: bool,
+}
+
+impl Straggler {
+    pub fn find(devices: &[(&str, &Timeline, Option<&Steps>)]) -> Option<Self> {
+        let (_, first, _) = devices.first().filter(|_| devices.len() > 1)?;
+        let collective = first.profile.names.matching(is_collective);
+        let lateness = |basis, timeline: &Timeline, steps: Option<&Steps>| -> Vec<Nanos> {
+            match basis {
+                Basis::Collectives => {
+                    let collectives = timeline.activities.iter().filter(|a| collective[a.name.0 as usize]);
+                    collectives.map(|activity| Nanos::ZERO - activity.interval.length()).collect()
+                }
+                Basis::StepTimes => {
+                    steps.iter().flat_map(|steps| &steps.all).map(|step| step.window.length()).collect()
+                }
+                Basis::HostTime => vec![timeline.figures.host_ns],
+            }
+        };
+        [Basis::Collectives, Basis::StepTimes, Basis::HostTime].into_iter().find_map(|basis| {
+            let all: Vec<_> =
+                devices.iter().map(|&(_, timeline, steps)| lateness(basis, timeline, steps)).collect();
+            let rounds = Some(all[0].len())
+                .filter(|&rounds| rounds > 0 && all.iter().all(|each| each.len() == rounds))?;
+            let mut times_last = vec![0; devices.len()];
+            for round in 0..rounds {
+                let latest = all.iter().map(|each| each[round]).max()?;
+                if let [only] =
+                    (0..all.len()).filter(|&device| all[device][round] == latest).collect::<Vec<_>>()[..]
+                {
+                    times_last[only] += 1;
+                }
+            }
+            let (last_in, (id, timeline, _)) =
+                times_last.into_iter().zip(devices).max_by_key(|(count, _)| *count)?;
+            let consistent = rounds > 1 && last_in as f64 > CONSISTENT * rounds as f64;
+            (last_in > 0).then(|| Self {
+                device: id.to_string(),
+                rank: timeline.device.rank,
+                basis,
+                last_in,
+                rounds,
+                consistent,
+            })
+        })
+    }
+}

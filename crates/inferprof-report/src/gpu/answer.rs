@@ -1,0 +1,128 @@
+//! The answer in two or three sentences, and the command to run next.
+
+use inferprof_analysis::gpu::{Analysis, Cause, Headline, Verdict};
+use inferprof_profile::Format;
+
+use super::Outcome;
+use super::findings::word;
+use crate::units::{counted, percent};
+
+pub fn answer(analysis: &Analysis) -> String {
+    let Some(headline) = &analysis.headline else { return no_gpu_data(analysis) };
+    let balance = &headline.balance;
+    let gpu =
+        if analysis.devices.len() > 1 { format!("GPU {}", headline.device) } else { "the GPU".to_owned() };
+    let over = match &analysis.steps {
+        Some(steps) if steps.steady.count == 1 && steps.warm_up.is_none() => {
+            "over the whole trace, which has only one step".to_owned()
+        }
+        Some(steps) => format!("over {}", counted(steps.steady.count, "steady step", "steady steps")),
+        None => "over the whole trace".to_owned(),
+    };
+    let (busy, host) = (percent(balance.busy_share()), percent(balance.host_share()));
+    let shares = format!("{over}, {gpu} is busy {busy} of the time and waits for the host {host}");
+    let suspect = analysis.findings.iter().find(|finding| finding.cause.is_profilers_own());
+    let verdict = match balance.verdict {
+        Verdict::HostBound if suspect.is_some() => {
+            "This looks host-bound, but the profiler itself may be the cause"
+        }
+        Verdict::HostBound => "The host is the bottleneck",
+        Verdict::Mixed => "The GPU is the main bottleneck, but the host holds it back too",
+        Verdict::GpuBound => "The GPU is the bottleneck",
+        Verdict::Inconclusive | Verdict::NoGpuData => {
+            "This trace cannot tell whether the host or the GPU is the bottleneck"
+        }
+    };
+    let gain = match (balance.verdict, balance.max_speedup) {
+        (Verdict::Inconclusive, _) => {
+            let unexplained = percent(balance.unexplained_ns.share_of(balance.window_ns));
+            format!(
+                "For {unexplained} of the time it seems idle for no recorded reason, so the trace probably lacks some GPU work or launches."
+            )
+        }
+        (_, Some(speedup)) => {
+            format!("If the host cost nothing, it would be at most {} faster.", times(speedup))
+        }
+        (_, None) => String::new(),
+    };
+    let parts = [format!("{verdict}: {shares}."), main_cost(analysis, headline).unwrap_or_default(), gain];
+    parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(" ")
+}
+
+pub fn times(speedup: f64) -> String {
+    if speedup < 2.0 { format!("{speedup:.2}×") } else { format!("{speedup:.1}×") }
+}
+
+/// Start-up that lies before the steady steps is no part of what the headline measures.
+fn main_cost(analysis: &Analysis, headline: &Headline) -> Option<String> {
+    let is_left_out =
+        |cause: &Cause| matches!(cause, Cause::ColdStart { before_steady, .. } if before_steady.0 > 0);
+    let main = analysis.findings.iter().find(|finding| !is_left_out(&finding.cause));
+    let main = main.filter(|_| headline.balance.verdict != Verdict::Inconclusive)?;
+    let aside = analysis.findings.first().filter(|finding| is_left_out(&finding.cause));
+    Some(format!(
+        "{} largest cost is {}.",
+        if aside.is_some() { "After a long start-up, the" } else { "The" },
+        word(main).summary
+    ))
+}
+
+fn no_gpu_data(analysis: &Analysis) -> String {
+    let advice = match analysis.run.format {
+        Format::Nsys => {
+            "If the program did use one, trace CUDA (nsys profile -t cuda,nvtx); if its workers are forked, add \
+             --trace-fork-before-exec=true; and let it exit normally, so that the buffers are flushed."
+        }
+        Format::Kineto if analysis.saw_gpu_calls => {
+            "The host did call the GPU, so the kernels were lost: another profiler may have held CUPTI, it may have \
+             lacked permission, or the capture ended before the GPU's work."
+        }
+        Format::Recording => {
+            "Record a few steps with torch.profiler (with ProfilerActivity.CUDA) or Nsight Systems, and analyse that trace."
+        }
+        _ => {
+            "Record with torch.profiler and ProfilerActivity.CUDA, in the process that runs the model, or with Nsight Systems."
+        }
+    };
+    format!(
+        "There is no GPU data here, so nothing can be said about whether the GPU waits for the host. {advice}"
+    )
+}
+
+/// Why the verdict may not hold without the profiler.
+pub fn qualification(analysis: &Analysis) -> Option<String> {
+    let headline = analysis
+        .headline
+        .as_ref()
+        .filter(|h| matches!(h.balance.verdict, Verdict::HostBound | Verdict::Mixed))?;
+    match analysis.findings.iter().find(|finding| finding.cause.is_profilers_own()) {
+        Some(finding) => Some(format!("The wait may come from {}. {}", word(finding).summary, word(finding).remedy)),
+        None => headline.with_stacks.then(|| {
+            "Python stacks were traced, which slows the host and not the GPU. For exact shares, record again with \
+             with_stack=False."
+                .to_owned()
+        }),
+    }
+}
+
+/// What the command is for, and the command.
+pub fn next_command(outcome: &Outcome) -> (&'static str, String) {
+    let Outcome { analysis, inputs, .. } = outcome;
+    let analyze = |flags: &str| format!("inferprof analyze {inputs} {flags}");
+    let compare = format!("inferprof analyze NEW_TRACE --baseline {inputs}");
+    let has_stacks = analysis.headline.as_ref().is_some_and(|headline| headline.with_stacks);
+    match analysis.findings.first().map(|finding| &finding.cause) {
+        _ if analysis.headline.is_none() => {
+            ("To see where the host's time goes", format!("inferprof report {inputs}"))
+        }
+        _ if analysis.verdict() == Verdict::Inconclusive => {
+            ("After recording again", "inferprof analyze NEW_TRACE".to_owned())
+        }
+        Some(cause) if cause.is_profilers_own() => {
+            ("After recording again, to see what the profiler added", compare)
+        }
+        Some(Cause::HostCode { .. }) if has_stacks => ("To see which functions it is", analyze("--by frame")),
+        Some(_) if outcome.baseline.is_none() => ("After a change, to see what it gained", compare),
+        _ => ("To see the timeline", analyze("--timeline timeline.png")),
+    }
+}

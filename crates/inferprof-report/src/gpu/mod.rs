@@ -1,0 +1,31 @@
+//! The result of `inferprof analyze`.
+
+mod answer;
+mod cb_timing;
+mod data;
+mod findings;
+mod page;
+mod scaling;
+
+use inferprof_analysis::gpu::Analysis;
+use inferprof_analysis::gpu::baseline::{BaselineComparison, Handoff};
+use inferprof_analysis::gpu::lanes::Lanes;
+
+pub use cb_timing::write_cb_timing;
+pub use data::write_json;
+pub use page::page;
+pub use scaling::{scaling_page, write_scaling_json};
+
+/// An analysis, and what else was asked for along with it.
+pub struct Outcome {
+    pub analysis: Analysis,
+    pub baseline: Option<(BaselineComparison, Handoff)>,
+    pub lanes: Option<Lanes>,
+    /// The inputs as a shell would take them, for the command to run next.
+    pub inputs: String,
+}
+
+/// As JSON spells it.
+fn spelled(value: impl serde::Serialize) -> String {
+    serde_json::to_value(value).ok().and_then(|value| value.as_str().map(str::to_owned)).unwrap_or_default()
+}
