@@ -12,6 +12,7 @@ SUITES = {
     "rust": recorder.rust_sections,
     "scale": recorder.ten_million_sections,
     "import": recorder.import_time,
+    "gpu": recorder.gpu_sections,
     "trace": traces.diffusion_trace,
     "huge": traces.huge_trace,
 }

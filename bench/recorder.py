@@ -94,3 +94,22 @@ def import_time(_: Path) -> Iterator[Result]:
     )
     detail = f"{(ours - bare) * 1e3:.1f} ms against {(peer - bare) * 1e3:.1f} ms"
     yield Result("import inferprof / import asyncio", (ours - bare) / (peer - bare), "<=", 1, detail)
+
+
+def gpu_sections(scratch: Path) -> Iterator[Result]:
+    """On the simulated driver, so the time is ours and the simulator's, and not a real driver's."""
+    output(
+        BIN / "uv",
+        "pip",
+        "install",
+        "--quiet",
+        "--python",
+        BIN / "python",
+        "nvidia-cuda-runtime",
+        "nvidia-nvtx",
+    )
+    output("scripts/build-simulators", scratch)
+    program = ["cargo", "run", "--quiet", "--release", "-p", "inferprof", "--example", "simulated_gpu"]
+    each = output_json(*program, scratch / "libcuda.so.1", scratch / "recording")
+    yield Result("GPU section: event records", each["records"], "<=", 2, f"{each['ns']:.0f} ns, simulated")
+    yield Result("GPU section: allocations on the calling thread", each["allocations"], "<=", 0)

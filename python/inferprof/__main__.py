@@ -12,7 +12,7 @@ def main() -> int:
     if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
         signal.signal(signal.SIGINT, signal.SIG_DFL)
     signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
-    return _native.main(sys.argv[1:])
+    return _native.main(sys.argv[1:], sys.executable)
 
 
 if __name__ == "__main__":

@@ -42,7 +42,7 @@ class Profile:
         end: float | str | None = None,
         baseline: str | os.PathLike[str] | None = None,
     ) -> dict[str, Any]:
-        """Whether the GPU waits for the host, and on what. `start` and `end` are seconds, or text like "250ms"."""
+        """Whether the GPU waits for the host. `start` and `end` are seconds, or text like "250ms"."""
         earlier = None if baseline is None else os.fspath(baseline)
         return self._query("analyze", by=by, step=step, start=start, end=end, baseline=earlier)
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import atexit
+import gc
 import os
 from _thread import RLock
 from typing import TYPE_CHECKING
@@ -58,7 +59,9 @@ def record(folder: str | os.PathLike[str] = "profiling", *, label: str | None = 
 def join_from_environment() -> None:
     # Publishes the run's id, so that descendants of a process started with INFERPROF_DIR share it.
     _update_environment()
-    atexit.register(_native.describe_process)
+    atexit.register(_native.wind_up)
+    if _native.flag(["INFERPROF_GC", "TLLM_PROFILE_RECORD_GC"]):
+        gc.callbacks.append(_native.on_collection)
     os.register_at_fork(after_in_child=_lock._at_fork_reinit)  # type: ignore[attr-defined]
 
 

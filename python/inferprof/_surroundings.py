@@ -7,6 +7,8 @@ import sys
 from _thread import get_ident
 from typing import Any
 
+from inferprof._gpu_trace import begin_mirror, end_mirror, recording_began, recording_ends, step_ended  # noqa: F401
+
 
 def lane_names() -> tuple[str, str]:
     """The names of the calling thread and asyncio task; empty where there is none."""
@@ -19,6 +21,17 @@ def lane_names() -> tuple[str, str]:
     return str(getattr(thread, "name", "")), str(task.get_name()) if hasattr(
         task, "get_name"
     ) and task else ""
+
+
+def current_stream() -> int:
+    """The address of torch's current stream, or else 0 for the default one."""
+    if getattr(sys.modules.get("torch.cuda"), "_initialized", False):
+        native = sys.modules["torch._C"]
+        try:
+            return int(native._cuda_getCurrentRawStream(native._cuda_getDevice()))
+        except (AttributeError, RuntimeError):
+            pass  # the driver will say what is wrong with the device
+    return 0
 
 
 def plain_value(value: Any) -> object:

@@ -52,8 +52,9 @@ def test_the_verdict_follows_the_host_share(analyze, prepare, flags, verdict):
 def test_the_text_opens_with_the_answer_and_ends_with_a_command(cli):
     first, *_, last = cli("analyze", serving().save("my trace.json")).stdout.split("\n\n")
     assert first.replace("\n", " ") == (
-        "The host is the bottleneck: over 10 steady steps, the GPU is busy 72% of the time and waits for the host 28%. "
-        "The largest cost is host code in _prepare_inputs. If the host cost nothing, it would be at most 1.39× faster."  # noqa: RUF001
+        "The host is the bottleneck: over 10 steady steps, the GPU is busy 72% of the time and waits for "
+        "the host 28%. The largest cost is host code in _prepare_inputs. If the host cost nothing, it "
+        "would be at most 1.39\N{MULTIPLICATION SIGN} faster."
     )
     assert last.endswith("--baseline 'my trace.json'\n")
     assert (
@@ -302,13 +303,13 @@ def test_a_baseline_shows_what_a_step_gained_or_lost(analyze, cli):
 
 @pytest.mark.parametrize(
     ("rates", "utilisation", "suspect"),
-    [((100, 110), 30, "host"), ((100, 380), 60, "neither"), ((100, 110), 98, "gpu")],
+    [((100, 110), 10, "host"), ((100, 380), 20, "neither"), ((100, 110), 32, "gpu")],
 )
 def test_scaling_is_a_labelled_heuristic(cli, rates, utilisation, suspect):
     for batch, rate in zip((8, 32), rates, strict=True):
         with inferprof.record(f"b{batch}"):
             inferprof.metric("tokens_per_s", rate, better="higher")
-            inferprof.metric("gpu_util", utilisation)
+            inferprof.metric("gpu_util", utilisation * (3 if batch == 32 else 1))
     analysis = cli.json("analyze", "--scaling", "32=b32", "8=b8")
     assert (analysis["scaling"]["points_at"], analysis["scaling"]["heuristic"]) == (suspect, True)
     assert "heuristic" in cli("analyze", "--scaling", "8=b8", "32=b32").stdout
@@ -326,3 +327,42 @@ def test_scaling_falls_back_on_the_time_of_a_step(cli):
             json.dump(events, file)
     scaling = cli.json("analyze", "--scaling", "8=8.json", "16=16.json")["scaling"]
     assert (scaling["points_at"], scaling["throughput_exponent"]) == ("host", pytest.approx(0, abs=0.01))
+
+
+def test_layers_are_not_taken_for_steps_when_that_hides_the_rest(analyze):
+    trace = Trace()
+    for index, name in enumerate(["attend", "mlp"] * 32):
+        trace.kernel(name, 10 + 500 * index, 500, launched=5)
+    analysis = analyze(trace.kernel("sample", 72_000, 10))
+    assert (analysis["verdict"], analysis["steps"]) == ("host_bound", None)
+
+
+def test_kernels_that_were_not_recorded_are_not_the_hosts_fault(analyze):
+    trace = Trace().kernel("a", 10, 1000).host("cuda_runtime", "cudaDeviceSynchronize", 1100, 5000)
+    analysis = analyze(trace.kernel("b", 6200, 1000))
+    assert kinds(analysis) == ["incomplete_trace"] and "may lack GPU work" in analysis["summary"]
+
+
+def test_an_asynchronous_copy_that_blocks_is_a_sync(analyze):
+    trace = serving()
+    for step in range(10):
+        trace.host("cuda_runtime", "cudaMemcpyAsync", 3020 + step * 10_000, 6995)
+    assert "blocking_sync" in kinds(analyze(trace))
+
+
+def test_a_long_first_step_in_which_the_gpu_works_is_no_warm_up(analyze):
+    trace = serving().section("ProfilerStep#99", -200_000, 200_005).kernel("gemm", -199_000, 199_000)
+    assert analyze(trace)["steps"]["warm_up"] is None
+
+
+def test_a_server_that_waits_for_requests_is_pointed_out(analyze):
+    assert "waiting for requests" in analyze(serving(prepare=1_000_000))["warnings"][0]
+
+
+def test_a_gpu_that_only_copies_is_said_to_and_never_outranks_one_that_computes(analyze):
+    trace = Trace().kernel("Memcpy HtoD", 10, 900, category="gpu_memcpy").kernel("gemm", 910, 100)
+    for start in (10, 1000):
+        trace.kernel("Memset", start, 1, category="gpu_memset", device=1)
+    analysis = analyze(trace)
+    assert (analysis["verdict"], analysis["headline"]["copy_share"]) == ("gpu_bound", 0.9)
+    assert "mostly copies" in analysis["summary"]

@@ -157,7 +157,7 @@ def test_cb_timing_takes_the_union_of_overlapping_spans(cli):
         cli, json.dumps({"records": [{"phase": p, "start": s, "duration": d} for p, s, d in spans]})
     )
     assert [figures(analysis)[key] for key in ("busy_ns", "host_ns", "unknown_ns")] == [4e9, 1e9, 1e9]
-    assert analysis["timeline"]["both_ns"] == 0.5e9 and len(analysis["warnings"]) == 1
+    assert analysis["timeline"]["both_ns"] == 0.5e9 and analysis["warnings"][0].endswith("cpu or gpu: 1")
 
 
 @pytest.fixture

@@ -177,3 +177,14 @@ def test_format_version_1_still_opens(cli, folder):
     args = {event["name"]: event.get("args") for event in cli.events(folder)}
     assert args["request"] == {"batch": 32, "shape": [1, 2.5], "warm": True, "note": None}
     assert args["cache_miss"] == {"key": "abc"}
+
+
+def test_gpu_times_of_format_version_1_still_open(cli):
+    report = cli.json("report", FIXTURES / "recording_v1_gpu")
+    forward = report["sections"]["forward"]
+    assert (forward["clock"], forward["count"], forward["host_only"]) == (
+        "gpu_event",
+        1,
+        {"graph_capture": 2},
+    )
+    assert (round(forward["total_ms"]), report["warnings"]) == (10, [])

@@ -23,6 +23,7 @@ impl FromIterator<Interval> for Cover {
             }
             joins
         });
+        pieces.shrink_to_fit();
         let lengths = pieces.iter().map(|piece| piece.length());
         let before =
             lengths.scan(Nanos::ZERO, |sum, length| Some(std::mem::replace(sum, *sum + length))).collect();

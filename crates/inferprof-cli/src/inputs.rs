@@ -3,13 +3,15 @@
 use std::path::PathBuf;
 
 use indicatif::{ProgressBar, ProgressStyle};
-use inferprof_profile::Profile;
+use inferprof_analysis::sections::TracingCost;
 use inferprof_profile::read::{Catalog, StoredRun};
+use inferprof_profile::{Format, Profile};
 use inferprof_report::sections::describe_run;
 
 use crate::Error;
 
 const PROGRESS_FROM_BYTES: u64 = 8 << 20;
+const NOTABLE_INFLATION: f64 = 1.1;
 const RUNS_LISTED: usize = 10;
 
 #[derive(clap::Args)]
@@ -77,6 +79,44 @@ pub fn load(stored: &StoredRun) -> Result<Profile, Error> {
     let profile = stored.load_with(&|read| bar.inc(read));
     bar.finish_and_clear();
     Ok(profile?)
+}
+
+/// The latest run, or the kernel trace that was kept in it, which knows more about the GPU.
+pub fn load_latest_for_gpu(catalog: &Catalog) -> Result<Profile, Error> {
+    let mut recording = load_latest(catalog)?;
+    // vLLM writes a trace of its front end, which has no GPU, just after those of its workers.
+    if let [.., earlier, _] = &catalog.runs[..]
+        && recording.activities.is_empty()
+        && recording.run.format == Format::Kineto
+    {
+        let mut other = load(earlier)?;
+        if !other.activities.is_empty() {
+            other.warnings.push(format!(
+                "using {}, since the latest trace, {}, has no GPU activities",
+                other.run.id, recording.run.id
+            ));
+            return Ok(other);
+        }
+    }
+    let Some(stored) = catalog.runs.last().and_then(|latest| latest.kernel_trace.as_deref()) else {
+        return Ok(recording);
+    };
+    match load(stored) {
+        Ok(mut trace) if !trace.activities.is_empty() => {
+            if let Some(inflation) = TracingCost::of(&recording)
+                .and_then(|cost| cost.inflation)
+                .filter(|inflation| *inflation >= NOTABLE_INFLATION)
+            {
+                trace.warnings.push(format!("traced steps took {inflation:.2}× as long as untraced ones, so the host's share is overstated"));
+            }
+            trace.warnings.append(&mut recording.warnings);
+            trace.run.metadata.append(&mut recording.run.metadata);
+            return Ok(trace);
+        }
+        Ok(_) => recording.warnings.push("the trace that --gpu-trace kept has no GPU activities".into()),
+        Err(error) => recording.warnings.push(format!("skipped {error}")),
+    }
+    Ok(recording)
 }
 
 /// For a command that looks at one run. What the user should know of the choice is among its warnings.

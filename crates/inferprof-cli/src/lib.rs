@@ -56,3 +56,14 @@ pub fn query(arguments: Vec<OsString>) -> Result<String, Error> {
 pub fn check_readable(paths: &[PathBuf]) -> Result<(), Error> {
     Ok(inferprof_profile::read::Catalog::discover(paths).map(drop)?)
 }
+
+static INTERPRETER: std::sync::OnceLock<PathBuf> = std::sync::OnceLock::new();
+
+/// For work that needs Python, when the command is installed in an environment.
+pub fn set_interpreter(path: PathBuf) {
+    let _ = INTERPRETER.set(path);
+}
+
+fn interpreter() -> PathBuf {
+    INTERPRETER.get().cloned().unwrap_or("python3".into())
+}

@@ -6,7 +6,8 @@ use pyo3::exceptions::{PyFileNotFoundError, PyValueError};
 use pyo3::prelude::*;
 
 #[pyfunction]
-pub fn main(py: Python, arguments: Vec<OsString>) -> u8 {
+pub fn main(py: Python, arguments: Vec<OsString>, interpreter: std::path::PathBuf) -> u8 {
+    inferprof_cli::set_interpreter(interpreter);
     py.detach(|| inferprof_cli::main(arguments))
 }
 

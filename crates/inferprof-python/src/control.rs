@@ -3,6 +3,7 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
+use inferprof::format::GPU_TRACE_ENDING;
 use inferprof::internal::{Settings, switch};
 use pyo3::prelude::*;
 
@@ -25,7 +26,7 @@ pub fn hold(py: Python, folder: PathBuf, label: Option<String>) -> PyResult<Plai
 
 #[pyfunction]
 pub fn release(py: Python) -> PyResult<()> {
-    let described = recorder::describe_process(py);
+    let described = if switch::is_last_holder() { wind_up(py) } else { Ok(()) };
     py.detach(switch::release);
     recorder::detach_if_stale(py);
     described
@@ -37,7 +38,25 @@ pub fn flush(py: Python) {
 }
 
 #[pyfunction]
-pub fn describe_process(py: Python) -> PyResult<()> {
+pub fn flag(names: Vec<String>) -> bool {
+    inferprof::internal::flag(&names.iter().map(String::as_str).collect::<Vec<_>>())
+}
+
+/// Where this process keeps its kernel trace. The rank in the name is how readers tell ranks apart.
+#[pyfunction]
+pub fn gpu_trace_path() -> Option<PathBuf> {
+    let (settings, pid) = (switch::settings()?, std::process::id());
+    let rank = inferprof::internal::rank()
+        .and_then(|rank| rank.parse::<u32>().ok())
+        .map(|rank| format!(".rank{rank}"));
+    let name = format!("{}{pid}{}{GPU_TRACE_ENDING}", settings.file_prefix(), rank.unwrap_or_default());
+    Some(settings.folder.join(name))
+}
+
+/// The last things that need Python, as a recording ends.
+#[pyfunction]
+pub fn wind_up(py: Python) -> PyResult<()> {
+    crate::surroundings::ask(pyo3::intern!(py, "recording_ends"), None)?;
     recorder::describe_process(py)
 }
 

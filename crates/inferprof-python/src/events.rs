@@ -58,7 +58,7 @@ pub fn step(py: Python, phase: Option<&Bound<PyAny>>) -> PyResult<()> {
         let Recorder { lanes, stream, current, .. } = &mut *recorder;
         stream.step(lanes.all[*current].stack.lane, &phase);
     }
-    Ok(())
+    crate::extras::after_step(py, &phase)
 }
 
 /// Record an instant, with arguments.

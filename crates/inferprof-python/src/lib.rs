@@ -3,6 +3,7 @@
 mod commands;
 mod control;
 mod events;
+mod extras;
 mod inheritance;
 mod lanes;
 mod raw;
@@ -20,8 +21,9 @@ mod _native {
     #[pymodule_export]
     use super::{
         commands::{check_readable, main, query},
-        control::{active, adopt, child_environment, describe_process, flush, hold, release},
+        control::{active, adopt, child_environment, flag, flush, gpu_trace_path, hold, release, wind_up},
         events::{annotate, mark, metric, step},
+        extras::{on_collection, set_gpu_trace},
         resumes::{Resumes, add_suspended, discard},
         section::Section,
         surroundings::set_surroundings,

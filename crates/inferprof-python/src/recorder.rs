@@ -7,12 +7,12 @@ use pyo3::prelude::*;
 use pyo3::types::PyWeakrefReference;
 
 use crate::inheritance::{self, Bequest, inherited};
-use crate::lanes::{Lanes, Newcomer};
+use crate::lanes::{Base, Lane, Lanes, Newcomer};
 use crate::raw::context::{self, Whereabouts};
 use crate::raw::entry_points::attached;
 use crate::raw::gil_cell::GilCell;
 use crate::section::Site;
-use crate::surroundings;
+use crate::{extras, surroundings};
 
 pub struct Recorder {
     pub epoch: u64,
@@ -29,7 +29,7 @@ pub type Borrow<'py> = RefMut<'py, Recorder>;
 
 /// The recorder, if it belongs to the active session.
 #[inline(always)]
-fn borrow(py: Python<'_>) -> Option<Borrow<'_>> {
+pub fn borrow(py: Python<'_>) -> Option<Borrow<'_>> {
     let live = |recorder: &&mut Recorder| recorder.epoch == switch::epoch();
     RefMut::filter_map(RECORDER.borrow(py)?, |recorder| recorder.as_mut().filter(live)).ok()
 }
@@ -45,6 +45,18 @@ impl Recorder {
     fn select_by_context(&mut self, py: Python, here: &Whereabouts) -> bool {
         let found = self.lanes.find(py, here.context_address());
         found.inspect(|&index| (self.stamp, self.current) = (here.stamp(), index)).is_some()
+    }
+
+    /// The section that `owner` would close, and its lane: see `exit_from_elsewhere`.
+    pub fn find_open(&mut self, key: u64, owner: usize) -> Option<(usize, &mut Open)> {
+        let position = |lane: usize, exact: bool| {
+            let open = &self.lanes.all[lane].stack.open;
+            Some((lane, open.iter().rposition(|open| open.key == key && (open.owner == owner || !exact))?))
+        };
+        let anywhere = || (0..self.lanes.all.len()).find_map(|lane| position(lane, true));
+        let (lane, index) =
+            position(self.current, true).or_else(|| position(self.current, false)).or_else(anywhere)?;
+        Some((lane, &mut self.lanes.all[lane].stack.open[index]))
     }
 
     #[inline(always)]
@@ -131,6 +143,7 @@ pub fn attach(py: Python) -> PyResult<Option<u64>> {
         Some(Recorder { epoch, stamp, current: 0, stream: Stream::new(session), lanes: Lanes::default() });
     drop(slot);
     describe_process(py)?;
+    surroundings::ask(pyo3::intern!(py, "recording_began"), None)?;
     Ok(Some(epoch))
 }
 
@@ -155,18 +168,29 @@ pub fn detach_if_stale(py: Python) {
 /// Opens a section that the calling frame will close, or `owner` if there is one.
 #[inline(always)]
 pub fn enter(py: Python, site: &Site, owner: Option<usize>) -> PyResult<()> {
+    let extras = extras::are_needed(site).then(|| extras::begin(py, site)).transpose()?;
     let here = Whereabouts::now(py);
     if let Some(mut recorder) = on_lane(py, &here)? {
         let Recorder { lanes, stream, current, .. } = &mut *recorder;
         let (parent, owner) = (lanes.parent(*current), owner.unwrap_or(here.frame_address()));
-        lanes.all[*current].stack.push(stream, parent, &site.name(), owner).start = stream.now();
+        let Lane { stack, base, .. } = &mut lanes.all[*current];
+        let open = stack.push(stream, parent, &site.name(), owner, matches!(base, Base::Root));
+        extras.into_iter().for_each(|extras| extras.attach_to(open));
+        open.start = stream.now();
         release(py, recorder);
     }
     Ok(())
 }
 
 #[inline(always)]
-pub fn exit(py: Python, site: &Site) {
+pub fn exit(py: Python, site: &Site) -> PyResult<()> {
+    let ended = if extras::are_needed(site) { extras::end(py, site, None) } else { Ok(()) };
+    close(py, site);
+    ended
+}
+
+#[inline(always)]
+fn close(py: Python, site: &Site) {
     let Some(mut recorder) = borrow(py) else { return };
     let end = recorder.stream.now();
     let (here, key) = (Whereabouts::now(py), site.name().key);

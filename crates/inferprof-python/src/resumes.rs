@@ -4,6 +4,7 @@ use inferprof::internal::{Detail, Open, is_on};
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
 
+use crate::extras;
 use crate::recorder::{self, Recorder, on_lane_if_on};
 use crate::section::{Section, Site};
 
@@ -43,6 +44,10 @@ impl Resumes {
     #[pyo3(signature = (*_exception))]
     fn __exit__(slf: &Bound<Self>, _exception: &Bound<PyTuple>) -> PyResult<()> {
         let py = slf.py();
+        let site = slf.try_borrow()?.site.clone_ref(py);
+        if is_on() && extras::are_needed(site.get()) {
+            extras::end(py, site.get(), Some(slf.as_ptr() as usize))?;
+        }
         let mine = |open: &Open| open.owner == slf.as_ptr() as usize;
         let Some(mut recorder) = on_lane_if_on(py)? else { return Ok(()) };
         let Recorder { lanes, stream, current, epoch, .. } = &mut *recorder;

@@ -1,5 +1,6 @@
 //! The object that `section()` returns. It holds no state of one use, so threads and tasks can share it.
 
+use inferprof::Gpu;
 use inferprof::internal::SectionName;
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
@@ -7,12 +8,14 @@ use pyo3::types::{PyString, PyTuple};
 
 use crate::raw::entry_points;
 
+const MODES: [(&str, Gpu); 2] = [("event", Gpu::Event), ("sync", Gpu::Sync)];
+
 /// What `__enter__` and `__exit__` are bound to. Binding them to the section itself would make a cycle.
 #[pyclass(frozen, module = "inferprof._native")]
 pub struct Site {
     name: Box<str>,
     category: Box<str>,
-    gpu: Option<&'static str>,
+    pub gpu: Option<Gpu>,
     key: u64,
 }
 
@@ -52,8 +55,10 @@ impl<'a> Options<'a> {
         category: Option<&'a Bound<PyAny>>,
     ) -> PyResult<Self> {
         let gpu = gpu.filter(|gpu| !gpu.is_none()).map(|gpu| {
-            let mode =
-                ["event", "sync"].into_iter().find(|mode| text("gpu", gpu).is_ok_and(|gpu| gpu == *mode));
+            let mode = MODES
+                .map(|(name, _)| name)
+                .into_iter()
+                .find(|mode| text("gpu", gpu).is_ok_and(|gpu| gpu == *mode));
             mode.ok_or_else(|| {
                 PyValueError::new_err(format!("gpu must be 'event', 'sync' or None, not {gpu:?}"))
             })
@@ -68,7 +73,12 @@ impl<'a> Options<'a> {
 
     pub fn build(&self, py: Python) -> PyResult<Section> {
         let key = SectionName::new(&self.name, &self.category).key;
-        let site = Site { name: (*self.name).into(), category: (*self.category).into(), gpu: self.gpu, key };
+        let site = Site {
+            name: (*self.name).into(),
+            category: (*self.category).into(),
+            gpu: MODES.into_iter().find(|(name, _)| Some(*name) == self.gpu).map(|(_, mode)| mode),
+            key,
+        };
         let site = Bound::new(py, site)?;
         Ok(Section { callables: entry_points::callables(&site)?, site: site.unbind() })
     }
@@ -93,7 +103,14 @@ impl Section {
     ) -> PyResult<((&str,), Bound<'py, pyo3::types::PyDict>)> {
         use pyo3::types::IntoPyDict;
         let site = self.site.get();
-        Ok(((&site.name,), [("gpu", site.gpu), ("category", Some(&*site.category))].into_py_dict(py)?))
+        Ok((
+            (&site.name,),
+            [
+                ("gpu", MODES.into_iter().find(|(_, mode)| Some(*mode) == site.gpu).map(|(name, _)| name)),
+                ("category", Some(&*site.category)),
+            ]
+            .into_py_dict(py)?,
+        ))
     }
 
     fn __repr__(&self) -> String {

@@ -27,3 +27,8 @@ impl<K: Serialize, V: Serialize, I: Iterator<Item = (K, V)> + Clone> Serialize f
         serializer.collect_map(self.0.clone())
     }
 }
+
+/// As JSON spells it.
+pub fn spelled(value: impl Serialize) -> String {
+    serde_json::to_value(value).ok().and_then(|value| value.as_str().map(str::to_owned)).unwrap_or_default()
+}

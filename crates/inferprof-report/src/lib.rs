@@ -5,5 +5,6 @@ pub mod document;
 pub mod escape;
 pub mod gpu;
 mod json;
+pub mod machine;
 pub mod sections;
 pub mod units;

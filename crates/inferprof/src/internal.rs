@@ -3,20 +3,25 @@
 pub use crate::clock::Clock;
 pub use crate::files::fold_dead_processes;
 pub use crate::format::value::MAX_LIST_DEPTH;
-pub use crate::metadata::{command_line, machine};
-pub use crate::settings::{DIR_VARIABLE, LABEL_VARIABLE, RUN_VARIABLE, Settings, random_run, variable};
+pub use crate::gpu::GpuState;
+pub use crate::metadata::{command_line, machine, rank};
+pub use crate::settings::{DIR_VARIABLE, LABEL_VARIABLE, RUN_VARIABLE, Settings, flag, random_run, variable};
 pub use crate::stack::{Detail, Open, SectionName, Stack};
 pub use crate::stream::Stream;
 use crate::thread::with_recorder;
 use crate::{Better, Value};
 
 pub mod switch {
-    pub use crate::switch::{OFF, adopt, epoch, flush, hold, release, session, settings};
+    pub use crate::switch::{OFF, adopt, epoch, flush, hold, is_last_holder, release, session, settings};
 }
 
 #[inline(always)]
 pub fn is_on() -> bool {
     switch::epoch() != switch::OFF
+}
+
+pub fn installed_cuda_version() -> Option<i32> {
+    crate::sys::cuda::Cuda::installed_version()
 }
 
 pub fn step(phase: &str) {

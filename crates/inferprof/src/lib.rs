@@ -19,6 +19,7 @@ mod clock;
 mod files;
 #[doc(hidden)]
 pub mod format;
+mod gpu;
 #[doc(hidden)]
 pub mod internal;
 mod log_file;
@@ -40,6 +41,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use format::record::Better;
 pub use format::value::Value;
+pub use gpu::Gpu;
 pub use recording::{Recording, record, record_labelled};
 pub use section::Section;
 

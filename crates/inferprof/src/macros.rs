@@ -5,23 +5,27 @@
 /// ```
 /// let _request = inferprof::section!("request");
 /// let _read = inferprof::section!("read", category = "io");
+/// let _forward = inferprof::section!("forward", gpu = inferprof::Gpu::Event, category = "model");
 /// let layer = 3;
 /// let _layer = inferprof::section!(&format!("layer{layer}"));
 /// ```
 #[macro_export]
 macro_rules! section {
-    ($name:literal $(, category = $category:literal)? $(,)?) => {
+    ($name:literal $(, gpu = $gpu:expr)? $(, category = $category:literal)? $(,)?) => {
         match $crate::internal::is_on() {
-            true => $crate::Section::open(&const { $crate::internal::SectionName::new($name, concat!($($category)?)) }),
+            true => $crate::Section::open(
+                &const { $crate::internal::SectionName::new($name, concat!($($category)?)) },
+                None$(.or(Some($gpu)))?,
+            ),
             false => $crate::Section::IDLE,
         }
     };
-    ($name:expr $(, category = $category:expr)? $(,)?) => {
+    ($name:expr $(, gpu = $gpu:expr)? $(, category = $category:expr)? $(,)?) => {
         match $crate::internal::is_on() {
-            true => $crate::Section::open(&$crate::internal::SectionName::new(
-                $name,
-                None$(.or(Some($category)))?.unwrap_or(""),
-            )),
+            true => $crate::Section::open(
+                &$crate::internal::SectionName::new($name, None$(.or(Some($category)))?.unwrap_or("")),
+                None$(.or(Some($gpu)))?,
+            ),
             false => $crate::Section::IDLE,
         }
     };

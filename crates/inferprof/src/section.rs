@@ -4,6 +4,7 @@ use std::marker::PhantomData;
 use std::num::NonZeroUsize;
 
 use crate::format::PathId;
+use crate::gpu::{Gpu, GpuState};
 use crate::stack::SectionName;
 use crate::thread::with_recorder;
 
@@ -22,8 +23,8 @@ impl Section {
 
     #[doc(hidden)]
     #[inline(always)]
-    pub fn open(name: &SectionName) -> Self {
-        Self { ticket: open(name), stays_on_thread: PhantomData }
+    pub fn open(name: &SectionName, gpu: Option<Gpu>) -> Self {
+        Self { ticket: open(name, gpu), stays_on_thread: PhantomData }
     }
 }
 
@@ -37,11 +38,14 @@ impl Drop for Section {
 }
 
 #[inline(never)]
-fn open(name: &SectionName) -> Option<NonZeroUsize> {
+fn open(name: &SectionName, gpu: Option<Gpu>) -> Option<NonZeroUsize> {
     with_recorder(|recorder| {
         recorder.last_ticket = recorder.last_ticket.wrapping_add(1);
         let parent = recorder.stack.innermost_path().unwrap_or(PathId::ROOT);
-        let open = recorder.stack.push(&mut recorder.stream, parent, name, recorder.last_ticket);
+        let open = recorder.stack.push(&mut recorder.stream, parent, name, recorder.last_ticket, true);
+        if let Some(gpu) = gpu {
+            open.gpu = recorder.stream.session().begin_on_gpu(gpu, 0);
+        }
         open.start = recorder.stream.now();
         NonZeroUsize::new(recorder.last_ticket)
     })?
@@ -50,8 +54,11 @@ fn open(name: &SectionName) -> Option<NonZeroUsize> {
 #[inline(never)]
 fn close(ticket: NonZeroUsize) {
     with_recorder(|recorder| {
-        let end = recorder.stream.now();
-        if let Some(open) = recorder.stack.take(|open| open.owner == ticket.get()) {
+        if let Some(mut open) = recorder.stack.take(|open| open.owner == ticket.get()) {
+            if !matches!(open.gpu, GpuState::NotAsked) {
+                open.gpu = recorder.stream.session().end_on_gpu(open.gpu);
+            }
+            let end = recorder.stream.now();
             recorder.stream.finish(recorder.stack.lane, open, end);
         }
     });

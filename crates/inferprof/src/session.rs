@@ -12,9 +12,10 @@ use rustc_hash::FxHashMap;
 use crate::clock::Clock;
 use crate::format::buffer_file::{FIRST_LOSS_WORD, SLOTS};
 use crate::format::{LaneId, Loss, PathId};
+use crate::gpu::{Collector, Pairs};
 use crate::lock;
 use crate::metadata::{Facts, describe_process};
-use crate::settings::Settings;
+use crate::settings::{Settings, flag};
 use crate::sys::process::with_signals_blocked;
 use crate::sys::slots::{Block, Pool};
 use crate::writer::{Request, Writer};
@@ -30,8 +31,16 @@ pub struct Session {
     pub(crate) clock: Clock,
     /// By parent and [`SectionName::key`](crate::internal::SectionName).
     pub(crate) paths: Mutex<FxHashMap<(PathId, u64), PathId>>,
-    pool: Arc<Pool>,
+    pub(crate) mirrors_nvtx: bool,
+    pub(crate) pairs: Pairs,
+    pub(crate) collector: Collector,
     last_lane: AtomicU64,
+    /// None when sections are only mirrored.
+    output: Option<Output>,
+}
+
+struct Output {
+    pool: Arc<Pool>,
     writer: Sender<Request>,
     git_done: Mutex<Receiver<()>>,
 }
@@ -41,6 +50,27 @@ pub(crate) fn spawn(name: &str, work: impl FnOnce() + Send + 'static) -> io::Res
 }
 
 impl Session {
+    fn new(clock: Clock, output: Option<Output>) -> Arc<Self> {
+        let (mirrors_nvtx, last_lane) = (mirrors_nvtx(), 0.into());
+        Arc::new(Self {
+            clock,
+            paths: Mutex::default(),
+            mirrors_nvtx,
+            pairs: Pairs::default(),
+            collector: Collector::default(),
+            last_lane,
+            output,
+        })
+    }
+
+    pub(crate) fn without_files() -> Arc<Self> {
+        Self::new(Clock::Monotonic, None)
+    }
+
+    pub(crate) fn has_files(&self) -> bool {
+        self.output.is_some()
+    }
+
     pub(crate) fn start(settings: &Settings) -> io::Result<Arc<Self>> {
         let clock = Clock::detect();
         let mut facts = describe_process(settings);
@@ -58,7 +88,7 @@ impl Session {
         let unanswered = |_| io::Error::other("the file system did not answer in time");
         let (pool, log_path) = opened.recv_timeout(DEADLINE).map_err(unanswered)??;
         let git_done = Mutex::new(describe_repository(settings.clone(), log_path, writer.clone()));
-        Ok(Arc::new(Self { clock, paths: Mutex::default(), pool, last_lane: 0.into(), writer, git_done }))
+        Ok(Self::new(clock, Some(Output { pool, writer, git_done })))
     }
 
     pub(crate) fn new_lane(&self) -> LaneId {
@@ -66,36 +96,47 @@ impl Session {
     }
 
     pub(crate) fn lend_block(&self) -> Option<Block> {
-        let (block, waiting) = self.pool.lend()?;
+        let Output { pool, writer, .. } = self.output.as_ref()?;
+        let (block, waiting) = pool.lend()?;
         if waiting == BLOCKS_PER_FLUSH {
-            let _ = self.writer.send(Request::Flush { _done: None });
+            let _ = writer.send(Request::Flush { _done: None });
         }
         Some(block)
     }
 
     #[cold]
     pub fn count(&self, loss: Loss) {
-        self.pool.header_word(FIRST_LOSS_WORD + loss as usize).fetch_add(1, Ordering::Relaxed);
+        if let Some(output) = &self.output {
+            output.pool.header_word(FIRST_LOSS_WORD + loss as usize).fetch_add(1, Ordering::Relaxed);
+        }
     }
 
     pub(crate) fn describe(&self, facts: Facts) {
-        let _ = self.writer.send(Request::Describe(facts));
+        let _ = self.output.as_ref().map(|output| output.writer.send(Request::Describe(facts)));
     }
 
     pub(crate) fn flush(&self) {
+        self.collector.catch_up(false);
         self.ask_writer(|done| Request::Flush { _done: Some(done) });
     }
 
     pub(crate) fn stop(&self) {
-        let _ = lock(&self.git_done).recv_timeout(GIT_DEADLINE);
+        self.collector.catch_up(true);
+        let _ = self.output.as_ref().map(|output| lock(&output.git_done).recv_timeout(GIT_DEADLINE));
         self.ask_writer(|_done| Request::Stop { _done });
     }
 
     fn ask_writer(&self, request: impl FnOnce(Sender<()>) -> Request) {
+        let Some(output) = &self.output else { return };
         let (done, wait) = mpsc::channel();
-        let _ = self.writer.send(request(done));
+        let _ = output.writer.send(request(done));
         let _ = wait.recv_timeout(DEADLINE);
     }
+}
+
+/// Whether NVTX ranges are asked for, and a tool listens to them.
+pub(crate) fn mirrors_nvtx() -> bool {
+    flag(&["INFERPROF_NVTX"]) && crate::sys::nvtx::connect()
 }
 
 pub(crate) fn fold_within_deadline(settings: Settings) {

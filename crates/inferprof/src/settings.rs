@@ -25,6 +25,11 @@ pub fn variable(names: &[&str]) -> Option<String> {
     Some(value.to_string_lossy().into_owned())
 }
 
+/// Whether a switch among the variables is on.
+pub fn flag(names: &[&str]) -> bool {
+    variable(names).is_some_and(|value| !["0", "false", "no", "off"].contains(&value.to_lowercase().as_str()))
+}
+
 impl Settings {
     /// For a recording that starts here. It is a new run, unless a launcher made this process one rank of many.
     pub fn new(folder: &Path, label: Option<String>) -> Self {

@@ -2,7 +2,9 @@
 
 use crate::format::value::Args;
 use crate::format::{LaneId, Loss, MAX_PATHS, PathId};
+use crate::gpu::GpuState;
 use crate::stream::Stream;
+use crate::sys::nvtx;
 
 /// A section's name and category, with the hash that stands for both on the hot path.
 #[derive(Clone, Copy, Debug)]
@@ -34,6 +36,9 @@ pub struct Detail {
     pub args: Args,
     pub suspended_ns: u64,
     pub discarded: bool,
+    pub nvtx: Option<nvtx::Range>,
+    /// The same section in another profiler; its meaning is the caller's.
+    pub mirror: Option<Box<dyn std::any::Any + Send + Sync>>,
 }
 
 #[derive(Debug)]
@@ -43,6 +48,7 @@ pub struct Open {
     pub owner: usize,
     pub path: PathId,
     pub start: u64,
+    pub gpu: GpuState,
     pub detail: Option<Box<Detail>>,
 }
 
@@ -71,13 +77,15 @@ impl Stack {
         parent: PathId,
         name: &SectionName,
         owner: usize,
+        nests_on_thread: bool,
     ) -> &mut Open {
         if self.open.len() == self.open.capacity() {
             self.grow(stream);
         }
         let path = stream.path(parent, name);
         let index = self.open.len();
-        self.open.push(Open { key: name.key, owner, path, start: 0, detail: None });
+        let detail = stream.mirrors_nvtx.then(|| mirrored(name, nests_on_thread));
+        self.open.push(Open { key: name.key, owner, path, start: 0, gpu: GpuState::NotAsked, detail });
         &mut self.open[index]
     }
 
@@ -98,4 +106,9 @@ impl Stack {
             None => self.open.iter().rposition(matches).map(|index| self.open.remove(index)),
         }
     }
+}
+
+#[cold]
+fn mirrored(name: &SectionName, nests_on_thread: bool) -> Box<Detail> {
+    Box::new(Detail { nvtx: nvtx::Range::begin(name.name, nests_on_thread), ..Detail::default() })
 }

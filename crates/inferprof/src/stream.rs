@@ -3,9 +3,11 @@
 use std::sync::Arc;
 
 use crate::clock::Clock;
+use crate::format::gpu::GpuTime;
 use crate::format::record::{self, Better, MAX_SPAN_BYTES, MAX_SWITCH_BYTES};
 use crate::format::value::{Args, Value};
 use crate::format::{LaneId, Loss, MAX_PATHS, PathId};
+use crate::gpu::GpuState;
 use crate::lock;
 use crate::session::Session;
 use crate::stack::{Open, SectionName};
@@ -27,6 +29,7 @@ pub struct Stream {
     lane: LaneId,
     previous: u64,
     clock: Clock,
+    pub(crate) mirrors_nvtx: bool,
     recent: Box<[RecentPath; RECENT_PATHS]>,
     scratch: Vec<u8>,
     session: Arc<Session>,
@@ -40,8 +43,9 @@ impl Stream {
             lane: LaneId::NONE,
             previous: 0,
             clock: session.clock,
+            mirrors_nvtx: session.mirrors_nvtx,
             recent: Box::new([unused; RECENT_PATHS]),
-            scratch: Vec::new(),
+            scratch: Vec::with_capacity(256),
             session,
         }
     }
@@ -103,6 +107,7 @@ impl Stream {
     pub fn finish(&mut self, lane: LaneId, open: Open, end: u64) {
         if lane == self.lane
             && open.detail.is_none()
+            && matches!(open.gpu, GpuState::NotAsked)
             && open.path != PathId::OVER_CAP
             && let Some(block) = &mut self.block
             && let Some(out) = block.spare().first_chunk_mut()
@@ -117,6 +122,7 @@ impl Stream {
 
     #[inline(never)]
     fn finish_slowly(&mut self, lane: LaneId, open: Open, end: u64) {
+        open.detail.iter().filter_map(|detail| detail.nvtx).for_each(|range| range.end());
         if open.detail.as_ref().is_some_and(|detail| detail.discarded) {
             return;
         }
@@ -128,6 +134,9 @@ impl Stream {
         bytes.clear();
         if let Some(detail) = &open.detail {
             record::push_detail(&mut bytes, detail.suspended_ns, &detail.args);
+        }
+        if let GpuState::Done(timing) = open.gpu {
+            record::push_timing(&mut bytes, timing);
         }
         // The span is relative to the previous time, which a new block resets.
         if self.make_room(lane, bytes.len() + MAX_SPAN_BYTES).is_some() {
@@ -157,6 +166,10 @@ impl Stream {
     pub fn metric(&mut self, name: &str, value: f64, better: Option<Better>) {
         let time = self.now();
         self.append(self.lane, |out| record::push_metric(out, time, name, better, value));
+    }
+
+    pub(crate) fn gpu_time(&mut self, time: GpuTime) {
+        self.append(self.lane, |out| record::push_gpu_time(out, time));
     }
 
     pub fn metadata(&mut self, key: &str, value: &str) {

@@ -23,6 +23,7 @@ static SWITCH: Mutex<Switch> = Mutex::new(Switch {
     holders: 0,
     last_epoch: 1,
     failed: false,
+    mirrors_nvtx: false,
 });
 
 struct Switch {
@@ -34,6 +35,8 @@ struct Switch {
     holders: usize,
     last_epoch: u64,
     failed: bool,
+    /// Sections then matter even with no recording.
+    mirrors_nvtx: bool,
 }
 
 #[inline(always)]
@@ -46,6 +49,7 @@ fn switch() -> MutexGuard<'static, Switch> {
     if !std::mem::replace(&mut switch.looked_at_environment, true) {
         on_fork(before_fork, after_fork_in_parent, after_fork_in_child);
         on_exit(at_exit);
+        switch.mirrors_nvtx = crate::session::mirrors_nvtx();
         switch.inherit(Settings::from_environment());
     }
     switch
@@ -54,7 +58,7 @@ fn switch() -> MutexGuard<'static, Switch> {
 impl Switch {
     fn next_epoch(&mut self) {
         self.last_epoch += 1;
-        let on = self.settings.is_some() && !self.failed;
+        let on = (self.settings.is_some() && !self.failed) || self.mirrors_nvtx;
         EPOCH.store(if on { self.last_epoch } else { OFF }, Ordering::Relaxed);
     }
 
@@ -89,6 +93,9 @@ impl Switch {
 pub fn session() -> Option<(Arc<Session>, u64)> {
     let mut switch = switch();
     switch.start_session();
+    if switch.mirrors_nvtx {
+        switch.session.get_or_insert_with(Session::without_files);
+    }
     Some((switch.session.clone()?, switch.last_epoch))
 }
 
@@ -126,6 +133,11 @@ pub fn release() {
     }
 }
 
+/// Whether the next `release` ends the recording.
+pub fn is_last_holder() -> bool {
+    switch().holders == 1
+}
+
 pub fn flush() {
     let session = switch().session.clone();
     if let Some(session) = session {
@@ -146,6 +158,13 @@ fn stop(mut switch: MutexGuard<Switch>, next: Option<Settings>) {
     drop(switch);
     if let Some(session) = session {
         session.stop();
+    }
+}
+
+pub(crate) extern "C" fn stop_collector() {
+    let session = lock(&SWITCH).session.clone();
+    if let Some(session) = session {
+        session.collector.catch_up(true);
     }
 }
 
@@ -177,5 +196,6 @@ extern "C" fn after_fork_in_child() {
     let mut switch = held.unwrap_or_else(|| lock(&SWITCH));
     // The session is the parent's, and its locks may be held by threads that do not exist here.
     std::mem::forget(switch.session.take());
+    crate::gpu::driver::after_fork_in_child();
     switch.next_epoch();
 }

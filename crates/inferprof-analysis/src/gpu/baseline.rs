@@ -20,6 +20,7 @@ const IMPROVEMENT: f64 = -0.3;
 pub struct StepCosts {
     /// Zero when the whole trace had to stand for one step.
     pub steps: usize,
+    pub source: Option<super::StepSource>,
     wall: f64,
     kernel_time: Option<f64>,
     kernels: Option<f64>,
@@ -90,6 +91,7 @@ impl Study<'_> {
             .filter_map(|frame| Some((frame.split_once("): ")?.1.to_owned(), frame.to_owned())));
         StepCosts {
             steps: steps.len(),
+            source: self.steps().map(|steps| steps.source.clone()),
             wall: each(scope.length().as_f64()),
             kernel_time: timeline.map(|t| each(t.busy.intersect(&scope).length().as_f64())),
             kernels: timeline.map(|t| {

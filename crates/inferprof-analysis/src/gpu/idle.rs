@@ -85,8 +85,10 @@ impl<'a> Timeline<'a> {
         for &next in &activities {
             *figures.kinds.entry(next.kind).or_default() += 1;
             figures.unjoined += usize::from(next.launch.is_none());
-            figures.early +=
-                usize::from(next.launch.is_some_and(|launch| next.interval.start < launch.interval.start));
+            figures.early += usize::from(
+                device.evidence == Evidence::Launches
+                    && next.launch.is_some_and(|launch| next.interval.start < launch.interval.start),
+            );
             if next.interval.start > window.end {
                 gaps.push(Gap {
                     interval: Interval::new(window.end, next.interval.start),
@@ -102,7 +104,9 @@ impl<'a> Timeline<'a> {
 
         let (host_by_lane, unexplained) = match device.evidence {
             Evidence::Launches => explain_by_launches(&activities, &mut gaps, &mut figures),
-            Evidence::Spans => explain_by_spans(profile, device, &mut gaps, &mut figures),
+            Evidence::Spans | Evidence::EventPairs => {
+                explain_by_spans(profile, device, &mut gaps, &mut figures)
+            }
         };
         let host: Cover = host_by_lane.values().flat_map(|cover| cover.pieces()).copied().collect();
         figures.host_ns = host.length();
@@ -193,6 +197,10 @@ fn explain_by_spans(
     }
     let mut unknown: Cover = gaps.iter().map(|gap| gap.interval).collect();
     let mut host = BTreeMap::new();
+    // A thread that does not drive the device gets only what those that do leave open.
+    let driving: FxHashSet<_> = gaps.iter().filter_map(|gap| Some(gap.next.launch?.lane)).collect();
+    let mut leaves = Vec::from_iter(leaves);
+    leaves.sort_by_key(|(lane, _)| !driving.contains(lane));
     for (lane, intervals) in leaves {
         let covered = Cover::from_iter(intervals).intersect(&unknown);
         unknown = unknown.subtract(&covered);

@@ -33,8 +33,8 @@ pub use work::Work;
 
 use crate::cover::Cover;
 
-/// More are ids that were mistaken for phases.
-const MOST_PHASES: usize = 32;
+/// No step of a busy server leaves the GPU idle for this long.
+const LULL: Nanos = Nanos(250_000_000);
 
 #[derive(Clone, Debug, Default)]
 pub struct Options {
@@ -93,6 +93,7 @@ pub struct Headline {
     pub work: Work,
     /// Whether Python calls were traced, which slows the host and not the GPU.
     pub with_stacks: bool,
+    pub evidence: Evidence,
 }
 
 #[derive(Clone, Debug)]
@@ -157,7 +158,15 @@ impl<'a> Study<'a> {
     }
 
     fn main_subject(&self) -> Option<&Subject<'a>> {
-        self.subjects.iter().rev().max_by(|a, b| a.steady.host_share().total_cmp(&b.steady.host_share()))
+        // A device that only gets a few copies would always look starved.
+        let computes = |subject: &Subject| {
+            subject.timeline.figures.kinds.keys().any(|kind| *kind <= ActivityKind::Kernel)
+        };
+        let weight = |subject: &Subject| (computes(subject), subject.steady.host_share());
+        self.subjects
+            .iter()
+            .rev()
+            .max_by(|a, b| weight(a).partial_cmp(&weight(b)).unwrap_or(std::cmp::Ordering::Equal))
     }
 
     fn steps(&self) -> Option<&Steps> {
@@ -196,8 +205,14 @@ impl<'a> Study<'a> {
                 };
                 let (attribution, work) = (blame.attribution(), Work::new(timeline, scope, &blame, origin));
                 let with_stacks = timeline.ranges(RangeKind::Frame).next().is_some();
-                headline =
-                    Some(Headline { device: id.clone(), balance: *steady, attribution, work, with_stacks });
+                headline = Some(Headline {
+                    device: id.clone(),
+                    balance: *steady,
+                    attribution,
+                    work,
+                    with_stacks,
+                    evidence: timeline.device.evidence,
+                });
                 // What is wrong does not depend on how the user asked to see it.
                 let blame =
                     if options.by.is_none() { blame } else { Blame::new(&stacks, timeline, scope, None) };
@@ -213,7 +228,7 @@ impl<'a> Study<'a> {
             findings,
             steps: self.steps().map(|steps| self.step_report(steps)),
             straggler: Straggler::find(&compared),
-            host_overhead: main.map(|m| {
+            host_overhead: main.filter(|m| m.timeline.device.evidence != Evidence::EventPairs).map(|m| {
                 HostOverhead::new(&m.timeline, m.steps.as_ref(), &m.scope, options.overhead_thresholds)
             }),
             saw_gpu_calls: profile.ranges.iter().any(|range| range.kind == RangeKind::Call),
@@ -235,11 +250,10 @@ impl<'a> Study<'a> {
     }
 
     fn step_report(&self, steps: &Steps) -> StepReport {
-        let phases =
-            steps.phases().into_iter().filter(|phase| !phase.is_empty()).take(MOST_PHASES).map(|phase| {
-                let totals = self.step_totals(steps.steady().filter(|step| step.phase == phase));
-                (phase, totals)
-            });
+        let phases = steps.phases().into_iter().filter(|phase| !phase.is_empty()).map(|phase| {
+            let totals = self.step_totals(steps.steady().filter(|step| step.phase == phase));
+            (phase, totals)
+        });
         StepReport {
             source: steps.source.clone(),
             steady: self.step_totals(steps.steady()),
@@ -265,6 +279,27 @@ impl<'a> Study<'a> {
                 timeline.figures.early
             ));
         }
+        if let Some(Subject { timeline, steps, scope, steady, .. }) = self.main_subject() {
+            let lulls = timeline
+                .gaps
+                .iter()
+                .filter(|gap| gap.host >= LULL)
+                .map(|gap| scope.length_within(gap.interval));
+            if lulls.sum::<Nanos>().share_of(steady.host_ns) > 0.5 && steady.verdict != Verdict::GpuBound {
+                warnings.push("most of the host time is in pauses of over 250 ms; if the program was waiting for requests, \
+                               record under more load, or cut them out with --start and --end".into());
+            }
+            let last = steps.as_ref().and_then(|steps| steps.all[1..].last());
+            let after = last.map_or(0.0, |last| {
+                (timeline.window.end - last.window.end).share_of(timeline.window.length())
+            });
+            if after >= 0.1 {
+                warnings.push(format!(
+                    "the last {:.0}% of the trace comes after the last step, and is left out of the verdict",
+                    after * 100.0
+                ));
+            }
+        }
         warnings
     }
 }
@@ -275,5 +310,12 @@ fn device_ids(timelines: &[Timeline]) -> Vec<String> {
         Some(rank) => format!("{rank}/{}", timeline.device.index),
         None => timeline.device.index.to_string(),
     };
-    timelines.iter().map(id).collect()
+    let ids: Vec<_> = timelines.iter().map(id).collect();
+    // Processes without ranks can share a device, or each call another one 0.
+    let unique =
+        |(index, id): (usize, &String)| match ids[..index].iter().filter(|earlier| *earlier == id).count() {
+            0 => id.clone(),
+            earlier => format!("{id}#{}", earlier + 1),
+        };
+    ids.iter().enumerate().map(unique).collect()
 }

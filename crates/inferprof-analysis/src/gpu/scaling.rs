@@ -92,7 +92,7 @@ impl Scaling {
         };
         let (throughput_exponent, utilisation_exponent) =
             (exponent(|point| point.throughput), exponent(|point| point.utilisation));
-        let points_at = match throughput_exponent.or(utilisation_exponent) {
+        let points_at = match throughput_exponent.into_iter().chain(utilisation_exponent).reduce(f64::min) {
             None => {
                 return Err(
                     "the runs have no such metric, no steps and no sections to take a throughput from".into(),

@@ -7,6 +7,8 @@ use super::idle::Timeline;
 use super::names::is_collective;
 use super::steps::Steps;
 
+/// Closer than this is a tie.
+const MARGIN: f64 = 0.02;
 /// Last in more than this share of the rounds.
 const CONSISTENT: f64 = 0.8;
 
@@ -51,13 +53,17 @@ impl Straggler {
         [Basis::Collectives, Basis::StepTimes, Basis::HostTime].into_iter().find_map(|basis| {
             let all: Vec<_> =
                 devices.iter().map(|&(_, timeline, steps)| lateness(basis, timeline, steps)).collect();
-            let rounds = Some(all[0].len())
-                .filter(|&rounds| rounds > 0 && all.iter().all(|each| each.len() == rounds))?;
+            // A capture may end in the middle of a round.
+            let (rounds, most) = (all.iter().map(Vec::len).min()?, all.iter().map(Vec::len).max()?);
+            (rounds > 0 && 5 * rounds >= 4 * most).then_some(())?;
             let mut times_last = vec![0; devices.len()];
             for round in 0..rounds {
                 let latest = all.iter().map(|each| each[round]).max()?;
-                if let [only] =
-                    (0..all.len()).filter(|&device| all[device][round] == latest).collect::<Vec<_>>()[..]
+                if let [only] = (0..all.len())
+                    .filter(|&device| {
+                        (latest - all[device][round]).as_f64() <= MARGIN * latest.as_f64().abs()
+                    })
+                    .collect::<Vec<_>>()[..]
                 {
                     times_last[only] += 1;
                 }

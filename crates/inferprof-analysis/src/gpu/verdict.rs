@@ -1,6 +1,6 @@
 //! Whether the GPU waits for the host.
 
-use inferprof_profile::Nanos;
+use inferprof_profile::{Evidence, Nanos};
 use serde::Serialize;
 
 use super::idle::Timeline;
@@ -50,16 +50,20 @@ impl Balance {
         let (window_ns, within) = (scope.length(), |cover: &Cover| cover.intersect(scope).length());
         let (host_ns, unexplained_ns) = (within(&timeline.host), within(&timeline.unexplained));
         let (host, unexplained) = (host_ns.share_of(window_ns), unexplained_ns.share_of(window_ns));
+        let is_from_pairs = timeline.device.evidence == Evidence::EventPairs;
         let verdict = if unexplained > thresholds.unexplained && host < thresholds.decisive_host {
             Verdict::Inconclusive
         } else if host >= thresholds.host_bound {
             Verdict::HostBound
         } else if host >= thresholds.mixed {
             Verdict::Mixed
+        } else if is_from_pairs {
+            Verdict::Inconclusive
         } else {
             Verdict::GpuBound
         };
-        let max_speedup = (host_ns < window_ns).then(|| window_ns.share_of(window_ns - host_ns));
+        let max_speedup =
+            (host_ns < window_ns && !is_from_pairs).then(|| window_ns.share_of(window_ns - host_ns));
         Self { verdict, window_ns, busy_ns: within(&timeline.busy), host_ns, unexplained_ns, max_speedup }
     }
 

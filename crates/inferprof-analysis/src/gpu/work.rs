@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use inferprof_profile::*;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 use serde::Serialize;
 
 use super::blame::Blame;
@@ -58,6 +58,8 @@ pub struct Work {
     pub graph_share: f64,
     /// Of busy time.
     pub collective_share: f64,
+    /// Of busy time: copies with no kernel running beside them.
+    pub copy_share: f64,
     pub top_kernels: Vec<KernelTotal>,
     pub copies: Vec<CopyTotal>,
     pub longest_gaps: Vec<LongGap>,
@@ -70,6 +72,13 @@ impl Work {
         let collective = profile.names.matching(is_collective);
         let collectives: Cover =
             activities.clone().filter(|a| collective[a.name.0 as usize]).map(|a| a.interval).collect();
+        let not_copies: Cover = timeline
+            .activities
+            .iter()
+            .filter(|a| a.kind != ActivityKind::Memcpy)
+            .map(|a| a.interval)
+            .collect();
+        let busy = timeline.busy.intersect(scope);
         let mut gaps: Vec<_> = timeline
             .gaps
             .iter()
@@ -91,10 +100,8 @@ impl Work {
         Self {
             launches: launches(activities.clone()),
             graph_share: graph_share(profile, activities.clone()),
-            collective_share: collectives
-                .intersect(scope)
-                .length()
-                .share_of(timeline.busy.intersect(scope).length()),
+            collective_share: collectives.intersect(scope).length().share_of(busy.length()),
+            copy_share: busy.subtract(&not_copies).length().share_of(busy.length()),
             top_kernels: top_kernels(profile, activities.clone()),
             copies: copies(profile, activities),
             longest_gaps: longest_gaps.collect(),
@@ -105,13 +112,16 @@ impl Work {
 
 /// An activity without a launch record had one all the same.
 pub fn launches<'a>(activities: impl Iterator<Item = &'a Activity>) -> usize {
-    let mut seen = FxHashSet::default();
-    activities
-        .filter(|a| {
-            a.launch
-                .is_none_or(|launch| seen.insert((launch.lane, launch.interval.start, launch.interval.end)))
-        })
-        .count()
+    let (mut calls, mut unjoined) = (Vec::new(), 0);
+    for activity in activities {
+        calls.extend(
+            activity.launch.map(|launch| (launch.interval.start, launch.lane, launch.interval.end.0 as u32)),
+        );
+        unjoined += usize::from(activity.launch.is_none());
+    }
+    calls.sort_unstable();
+    calls.dedup();
+    calls.len() + unjoined
 }
 
 fn is_kernel(activity: &&Activity) -> bool {

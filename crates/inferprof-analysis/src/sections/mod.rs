@@ -4,7 +4,9 @@ mod filter;
 mod samples;
 mod self_time;
 mod statistics;
+mod tracing_cost;
 
 pub use filter::PathFilter;
 pub use samples::{RunSummary, Samples};
-pub use statistics::{Distribution, MetricStatistics, SectionReport, SectionRow, SectionStatistics};
+pub use statistics::{Clock, Distribution, MetricStatistics, SectionReport, SectionRow, SectionStatistics};
+pub use tracing_cost::TracingCost;

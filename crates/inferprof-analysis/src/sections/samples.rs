@@ -3,9 +3,10 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
-use inferprof_profile::{Better, Interval, Names, Nanos, PathId, Paths, Profile, Run};
+use inferprof_profile::*;
 use serde::Serialize;
 
+use super::TracingCost;
 use super::self_time::covered_by_children;
 
 #[derive(Clone, Debug, Serialize)]
@@ -17,11 +18,18 @@ pub struct RunSummary {
     /// From the start of the first section to the end of the last.
     #[serde(rename = "wall_ns")]
     pub wall: Nanos,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub gpu_trace: Option<TracingCost>,
 }
 
 #[derive(Debug, Default)]
 pub struct SectionSamples {
+    /// On the host, of all its spans.
     pub durations: Vec<Nanos>,
+    /// Of those that were timed on the GPU, in either way.
+    pub event_durations: Vec<Nanos>,
+    pub sync_durations: Vec<Nanos>,
+    pub host_only: BTreeMap<HostOnly, usize>,
     pub self_time: Nanos,
     pub suspended: Nanos,
 }
@@ -59,7 +67,13 @@ impl Samples {
         let wall =
             profile.spans.intervals.iter().copied().reduce(Interval::hull).unwrap_or_default().length();
         let (processes, steps) = (profile.processes.len(), profile.step_ends.len());
-        self.runs.push(RunSummary { run: profile.run.clone(), processes, steps, wall });
+        self.runs.push(RunSummary {
+            run: profile.run.clone(),
+            processes,
+            steps,
+            wall,
+            gpu_trace: TracingCost::of(profile),
+        });
     }
 
     fn add_sections(&mut self, profile: &Profile) {
@@ -81,8 +95,17 @@ impl Samples {
             let before = samples.durations.len();
             samples.durations.extend(counted.iter().map(|&row| spans.intervals[row as usize].length()));
             samples.self_time += samples.durations[before..].iter().copied().sum();
-            samples.suspended +=
-                counted.iter().filter_map(|&row| Some(spans.detail(row as usize)?.suspended)).sum();
+            for (row, detail) in
+                counted.iter().filter_map(|&row| Some((row as usize, spans.detail(row as usize)?)))
+            {
+                samples.suspended += detail.suspended;
+                match detail.time {
+                    SpanTime::Host => {}
+                    SpanTime::GpuEvent(interval) => samples.event_durations.push(interval.length()),
+                    SpanTime::GpuSync => samples.sync_durations.push(spans.intervals[row].length()),
+                    SpanTime::HostOnly(reason) => *samples.host_only.entry(reason).or_default() += 1,
+                }
+            }
             if !children[path.index()].is_empty() {
                 let inside = children[path.index()].iter().flat_map(|child| &rows[child.index()]).copied();
                 samples.self_time = samples.self_time - covered_by_children(profile, all, &counted, inside);

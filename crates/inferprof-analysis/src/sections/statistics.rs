@@ -1,8 +1,9 @@
 //! The result of `inferprof report`.
 
 use std::cmp::Reverse;
+use std::collections::BTreeMap;
 
-use inferprof_profile::{Better, Names, Nanos, PathId, Paths};
+use inferprof_profile::{Better, HostOnly, Names, Nanos, PathId, Paths};
 
 use super::samples::SectionSamples;
 use super::{PathFilter, RunSummary, Samples};
@@ -35,9 +36,21 @@ impl Distribution {
     }
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Clock {
+    Host,
+    GpuEvent,
+    GpuSync,
+}
+
 #[derive(Clone, Copy, Debug)]
 pub struct SectionStatistics {
+    pub clock: Clock,
+    /// Of the spans that were timed with that clock, never mixed with others.
     pub time: Distribution,
+    /// Of all spans.
+    pub host: Distribution,
     pub self_time: Nanos,
     pub suspended: Nanos,
     pub fps: Option<f64>,
@@ -68,6 +81,8 @@ pub struct SectionReport {
     pub hottest_by_mean: Vec<(PathId, SectionStatistics)>,
     pub hottest_by_p99: Vec<(PathId, SectionStatistics)>,
     pub metrics: Vec<MetricStatistics>,
+    /// How many spans of a section asked for GPU time and got only host time, and why.
+    pub host_only: BTreeMap<PathId, BTreeMap<HostOnly, usize>>,
     pub skip: usize,
     pub warnings: Vec<String>,
     names: Names,
@@ -78,9 +93,13 @@ impl SectionReport {
     pub fn new(samples: Samples, filter: &PathFilter) -> Self {
         let Samples { names, paths, sections, metrics, runs, mut warnings, skip } = samples;
         let any_recorded = sections.iter().any(|section| !section.durations.is_empty());
-        let mut statistics = vec![None; paths.table_len()];
+        let (mut statistics, mut host_only) = (vec![None; paths.table_len()], BTreeMap::new());
         for ((index, section), kept) in sections.into_iter().enumerate().zip(filter.keeps(&paths, &names)) {
             if kept {
+                host_only.extend(
+                    (!section.host_only.is_empty())
+                        .then(|| (PathId(index as u32), section.host_only.clone())),
+                );
                 statistics[index] = summarise(section, &names[paths.name(PathId(index as u32))]);
             }
         }
@@ -110,6 +129,7 @@ impl SectionReport {
             hottest_by_mean,
             hottest_by_p99,
             metrics: metrics.collect(),
+            host_only,
             skip,
             warnings,
             names,
@@ -132,10 +152,22 @@ impl SectionReport {
 }
 
 fn summarise(mut section: SectionSamples, name: &str) -> Option<SectionStatistics> {
-    let time = Distribution::of(&mut section.durations)?;
+    let host = Distribution::of(&mut section.durations)?;
+    let on_gpu =
+        [(Clock::GpuEvent, &mut section.event_durations), (Clock::GpuSync, &mut section.sync_durations)];
+    let on_gpu =
+        on_gpu.into_iter().find_map(|(clock, durations)| Some((clock, Distribution::of(durations)?)));
+    let (clock, time) = on_gpu.unwrap_or((Clock::Host, host));
     let is_frame = FRAME_NAMES.iter().any(|frame| name.contains(frame)) && time.mean > 0.0;
     let SectionSamples { self_time, suspended, .. } = section;
-    Some(SectionStatistics { time, self_time, suspended, fps: is_frame.then(|| 1e9 / time.mean) })
+    Some(SectionStatistics {
+        clock,
+        time,
+        host,
+        self_time,
+        suspended,
+        fps: is_frame.then(|| 1e9 / time.mean),
+    })
 }
 
 fn tree_rows(paths: &Paths, statistics: &[Option<SectionStatistics>]) -> Vec<SectionRow> {

@@ -10,7 +10,7 @@ use inferprof_report::chart::{ImageFormat, timeline};
 use inferprof_report::gpu::{Outcome, page, scaling_page, write_json, write_scaling_json};
 use regex_lite::Regex;
 
-use crate::inputs::{Inputs, load_latest};
+use crate::inputs::{Inputs, load_latest_for_gpu};
 use crate::window::Window;
 use crate::{Error, output};
 
@@ -157,7 +157,7 @@ impl Analyze {
         let baseline = self.baseline.as_deref().map(load_latest_in).transpose()?;
         let baseline =
             baseline.map(|profile| (Study::new(&profile, &options).step_costs(), profile.warnings));
-        let mut profile = load_latest(&catalog)?;
+        let mut profile = load_latest_for_gpu(&catalog)?;
         options.origin = self.window.cut(&mut profile)?;
         let study = Study::new(&profile, &options);
         let mut analysis = study.analyse();
@@ -169,6 +169,8 @@ impl Analyze {
                 analysis
                     .warnings
                     .push("a trace without steps is compared as one step; name them with --step".into());
+            } else if before.source != now.source {
+                analysis.warnings.push("the two traces' steps were found in different ways, and may not be alike; name them with --step".into());
             }
             let comparison = BaselineComparison::new(&before, &now);
             let handoff = Handoff::new(&analysis, &now, &comparison);
@@ -191,7 +193,7 @@ impl Analyze {
         let (options, mut points, mut warnings) = (self.options(), Vec::new(), Vec::new());
         for (batch_size, path) in &self.scaling {
             let inputs = Inputs { paths: vec![path.clone()], run: None, label: self.inputs.label.clone() };
-            let profile = load_latest(&inputs.select()?)?;
+            let profile = load_latest_for_gpu(&inputs.select()?)?;
             points.push(Study::new(&profile, &options).scaling_point(*batch_size, self.metric.as_deref()));
             warnings.extend(profile.warnings);
         }
@@ -200,5 +202,5 @@ impl Analyze {
 }
 
 fn load_latest_in(path: &Path) -> Result<Profile, Error> {
-    load_latest(&Catalog::discover(&[path.to_owned()])?)
+    load_latest_for_gpu(&Catalog::discover(&[path.to_owned()])?)
 }

@@ -1,6 +1,7 @@
 //! One module for each command.
 
 mod analyze;
+mod doctor;
 mod export;
 mod report;
 mod run;
@@ -15,6 +16,7 @@ pub enum Command {
     Report(report::Report),
     Analyze(Box<analyze::Analyze>),
     Export(export::Export),
+    Doctor(doctor::Doctor),
 }
 
 impl Command {
@@ -23,6 +25,7 @@ impl Command {
             Self::Run(run) => run.run(),
             Self::Report(report) => report.run().map(|()| 0),
             Self::Analyze(analyze) => analyze.run().map(|()| 0),
+            Self::Doctor(doctor) => doctor.run(),
             Self::Export(export) => export.run().map(|()| 0),
         }
     }
@@ -31,7 +34,9 @@ impl Command {
         match self {
             Self::Report(report) => report.write_json(out),
             Self::Analyze(analyze) => analyze.write_json(out),
-            Self::Run(_) | Self::Export(_) => Err(Error::Usage("this command has no JSON result".into())),
+            Self::Run(_) | Self::Doctor(_) | Self::Export(_) => {
+                Err(Error::Usage("this command has no JSON result".into()))
+            }
         }
     }
 }

@@ -118,9 +118,13 @@ impl Report {
 }
 
 fn with_sections(mut profile: Profile) -> Profile {
-    if profile.spans.is_empty() && profile.run.format != Format::Recording {
+    if profile.run.format != Format::Recording && !profile.has_named_sections() {
         profile.use_operators_as_sections();
-        let instead = if profile.spans.is_empty() { "" } else { ", so its operators are shown" };
+        let instead = if profile.has_named_sections() {
+            ", so its operators are shown"
+        } else {
+            "; try inferprof analyze"
+        };
         profile.warnings.push(format!("the trace has no annotations or NVTX ranges{instead}"));
     }
     profile

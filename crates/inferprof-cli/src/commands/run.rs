@@ -27,9 +27,18 @@ pub struct Run {
     /// Gives launches on several machines one run [default: a new id]
     #[arg(long, value_name = "ID", value_parser = clap::builder::NonEmptyStringValueParser::new())]
     run_id: Option<String>,
+    /// Run torch.profiler from step A (counted from 0) up to step B, and keep its trace in the recording
+    #[arg(long, value_name = "A:B", value_parser = parse_steps)]
+    gpu_trace: Option<String>,
     /// The command and its arguments
     #[arg(required = true, trailing_var_arg = true, value_name = "CMD")]
     command: Vec<OsString>,
+}
+
+fn parse_steps(text: &str) -> Result<String, &'static str> {
+    let steps = text.split_once(':').and_then(|(first, end)| first.parse::<u64>().ok().zip(end.parse().ok()));
+    let rising = steps.filter(|(first, end)| first < end).map(|(first, end)| format!("{first}:{end}"));
+    rising.ok_or("expected two rising step numbers, such as 10:15")
 }
 
 impl Run {
@@ -39,6 +48,7 @@ impl Run {
             Settings { run: self.run_id.unwrap_or_else(random_run), ..Settings::new(&folder, self.label) };
         let (program, arguments) = (&self.command[0], &self.command[1..]);
         let mut command = Command::new(program);
+        command.envs(self.gpu_trace.as_ref().map(|steps| ("INFERPROF_GPU_TRACE", steps)));
         // Found out here, or every process of the run would warn.
         let writable = probe(&settings.folder).inspect_err(|error| {
             output::warn(&[format!(
@@ -63,6 +73,11 @@ impl Run {
         } else {
             // The exit code is the command's, whatever becomes of the summary.
             summarise(&files).unwrap_or_else(|error| output::warn(&[error.to_string()]));
+            if self.gpu_trace.is_some() && settings.files("gz").next().is_none() {
+                output::warn(
+                    &["no GPU trace was kept; it needs torch, and calls of inferprof.step()".into()],
+                );
+            }
             let report =
                 ["inferprof", "report", &folder.to_string_lossy(), "--run", &settings.run].map(String::from);
             output::note(&format!(

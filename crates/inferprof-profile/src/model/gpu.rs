@@ -16,6 +16,8 @@ pub enum Evidence {
     Launches,
     /// Stretches of GPU work beside stretches of host work, with nothing to join them.
     Spans,
+    /// The same, but a pair of events hides the idle time inside it, and misses the work outside any pair.
+    EventPairs,
 }
 
 #[derive(Clone, Debug, Default)]

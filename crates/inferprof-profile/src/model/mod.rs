@@ -22,7 +22,7 @@ pub use names::{NameId, Names};
 pub use paths::{PathId, Paths, escape_name};
 pub use ranges::{HostRange, RangeKind};
 pub use run::{Format, Run};
-pub use spans::{Args, Span, SpanDetail, Spans};
+pub use spans::{Args, HostOnly, Span, SpanDetail, SpanTime, Spans};
 pub use time::{Interval, Nanos, Time};
 
 /// One run: a launch with its descendants and ranks.

@@ -1,3 +1,4 @@
+pub use inferprof::format::gpu::HostOnly;
 use serde_json::value::RawValue;
 
 use super::{Interval, LaneId, NameId, Nanos, PathId};
@@ -14,12 +15,26 @@ pub struct Span {
     pub category: NameId,
 }
 
+/// What a span's statistic is taken from.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum SpanTime {
+    #[default]
+    Host,
+    /// When the GPU passed its two events, on the same axis as the host's times.
+    GpuEvent(Interval),
+    /// Its host interval, with the device synchronised at both ends.
+    GpuSync,
+    /// It asked for GPU time and could not have it.
+    HostOnly(HostOnly),
+}
+
 /// What few spans have.
 #[derive(Clone, Debug, Default)]
 pub struct SpanDetail {
     pub args: Option<Args>,
     /// The part of a decorated coroutine's time in which it was suspended.
     pub suspended: Nanos,
+    pub time: SpanTime,
     /// Where the path has another, so that numbered ranges add up.
     pub full_name: Option<NameId>,
 }
@@ -74,8 +89,15 @@ impl Spans {
         }
     }
 
+    fn detail_index(&self, row: usize) -> Option<usize> {
+        self.details.binary_search_by_key(&row, |(row, _)| *row).ok()
+    }
+
     pub fn detail(&self, row: usize) -> Option<&SpanDetail> {
-        let found = self.details.binary_search_by_key(&row, |(row, _)| *row).ok()?;
-        Some(&self.details[found].1)
+        Some(&self.details[self.detail_index(row)?].1)
+    }
+
+    pub fn detail_mut(&mut self, row: usize) -> Option<&mut SpanDetail> {
+        self.detail_index(row).map(|index| &mut self.details[index].1)
     }
 }

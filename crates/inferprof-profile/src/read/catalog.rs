@@ -5,7 +5,9 @@ use std::collections::HashSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::identify::{Identity, identify, rank};
+use inferprof::format::GPU_TRACE_ENDING;
+
+use super::identify::{Identity, identify, rank, rank_in_name};
 use super::{Cause, Progress, ReadError, chrome, input, nsys, recording};
 use crate::{Format, Profile, Run, Time};
 
@@ -24,6 +26,8 @@ pub struct StoredRun {
     pub run: Run,
     /// The earliest first.
     pub files: Vec<StoredFile>,
+    /// What `--gpu-trace` kept beside a recording.
+    pub kernel_trace: Option<Box<StoredRun>>,
     time: Option<Time>,
 }
 
@@ -59,6 +63,20 @@ impl StoredRun {
     /// On disk.
     pub fn bytes(&self) -> u64 {
         self.files.iter().map(|file| size(&file.path)).sum()
+    }
+
+    fn find_kernel_trace(&mut self) {
+        let Some(log) = self.files.first().filter(|file| file.format == Format::Recording) else { return };
+        let folder = log.path.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
+        let beside = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
+        let own = beside.filter(|path| {
+            path.file_prefix() == log.path.file_prefix() && path.to_string_lossy().ends_with(GPU_TRACE_ENDING)
+        });
+        let mut files: Vec<_> =
+            own.map(|path| StoredFile { rank: rank_in_name(&path), path, format: Format::Chrome }).collect();
+        files.sort_by(|a, b| a.path.cmp(&b.path));
+        self.kernel_trace = (!files.is_empty())
+            .then(|| Box::new(Self { run: self.run.clone(), files, kernel_trace: None, time: self.time }));
     }
 
     fn takes(&self, run: &Run, file: &StoredFile) -> bool {
@@ -112,9 +130,10 @@ impl Catalog {
             let file = StoredFile { path, format: run.format, rank };
             match catalog.runs.iter_mut().find(|stored| stored.takes(&run, &file)) {
                 Some(stored) => stored.files.push(file),
-                None => catalog.runs.push(StoredRun { run, files: vec![file], time }),
+                None => catalog.runs.push(StoredRun { run, files: vec![file], kernel_trace: None, time }),
             }
         }
+        catalog.runs.iter_mut().for_each(StoredRun::find_kernel_trace);
         // A log cut before its start time must not pass for the latest run.
         catalog.runs.sort_by_key(|stored| stored.time);
         Ok(catalog)

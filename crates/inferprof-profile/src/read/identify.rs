@@ -53,10 +53,13 @@ pub fn identify(path: &Path) -> Result<Identity, Cause> {
 
 /// The rank whose trace this is, by its `distributedInfo` wherever that stands, or else by its name.
 pub fn rank(path: &Path, format: Format) -> Option<u32> {
+    (format != Format::Nsys).then(|| stated_rank(path)).flatten().or_else(|| rank_in_name(path))
+}
+
+pub fn rank_in_name(path: &Path) -> Option<u32> {
     static IN_NAME: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"(?i)(?:rank[-_]?|\bTP-)(\d+)").expect("a valid pattern"));
-    let stated = (format != Format::Nsys).then(|| stated_rank(path)).flatten();
-    stated.or_else(|| IN_NAME.captures(&path.file_name()?.to_string_lossy())?[1].parse().ok())
+    IN_NAME.captures(&path.file_name()?.to_string_lossy())?[1].parse().ok()
 }
 
 fn stated_rank(path: &Path) -> Option<u32> {

@@ -42,7 +42,12 @@ pub fn add_as_sections(profile: &mut Profile, mut ranges: Vec<NamedRange>) {
 }
 
 impl Profile {
-    /// For a trace in which nobody named anything.
+    /// Whether it has sections other than step markers.
+    pub fn has_named_sections(&self) -> bool {
+        (0..self.spans.len()).any(|row| StepMarker::parse(&self.names[self.span_name(row)]).is_none())
+    }
+
+    /// Beside the step markers, for a trace in which nobody named anything else.
     pub fn use_operators_as_sections(&mut self) {
         let category = self.names.intern("cpu_op");
         let operators = self.ranges.iter().filter(|range| range.kind == RangeKind::Operator);

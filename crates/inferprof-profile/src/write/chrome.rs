@@ -256,7 +256,12 @@ impl<W: Write> TraceWriter<'_, W> {
             self.event(Event {
                 ph: "X",
                 name: &names[name],
-                cat: activity_category(kind),
+                // Read back as a kernel, an event pair would pass for proof that the GPU was busy.
+                cat: if self.profile.device(device).evidence == Evidence::EventPairs {
+                    "gpu_user_annotation"
+                } else {
+                    activity_category(kind)
+                },
                 pid,
                 tid,
                 ts,

@@ -168,10 +168,5 @@ unsafe extern "C" fn enter(site: *mut PyObject, _: *mut *mut PyObject, _: Py_ssi
 
 unsafe extern "C" fn exit(site: *mut PyObject, _: *mut *mut PyObject, _: Py_ssize_t) -> *mut PyObject {
     // SAFETY: as for `enter`.
-    unsafe {
-        call_recorder(site, |py, site| {
-            recorder::exit(py, site);
-            Ok(())
-        })
-    }
+    unsafe { call_recorder(site, recorder::exit) }
 }

@@ -1,7 +1,7 @@
 //! The answer in two or three sentences, and the command to run next.
 
 use inferprof_analysis::gpu::{Analysis, Cause, Headline, Verdict};
-use inferprof_profile::Format;
+use inferprof_profile::{Evidence, Format};
 
 use super::Outcome;
 use super::findings::word;
@@ -20,11 +20,20 @@ pub fn answer(analysis: &Analysis) -> String {
         None => "over the whole trace".to_owned(),
     };
     let (busy, host) = (percent(balance.busy_share()), percent(balance.host_share()));
-    let shares = format!("{over}, {gpu} is busy {busy} of the time and waits for the host {host}");
+    let working = if headline.evidence == Evidence::EventPairs { "inside timed sections" } else { "busy" };
+    let shares = format!("{over}, {gpu} is {working} {busy} of the time and waits for the host {host}");
     let suspect = analysis.findings.iter().find(|finding| finding.cause.is_profilers_own());
     let verdict = match balance.verdict {
         Verdict::HostBound if suspect.is_some() => {
             "This looks host-bound, but the profiler itself may be the cause"
+        }
+        Verdict::HostBound
+            if analysis.findings.iter().any(|finding| matches!(finding.cause, Cause::MissingWork)) =>
+        {
+            "This looks host-bound, but the trace may lack GPU work"
+        }
+        Verdict::GpuBound if headline.work.copy_share > 0.5 => {
+            "The GPU is the bottleneck, and it mostly copies rather than computes"
         }
         Verdict::HostBound => "The host is the bottleneck",
         Verdict::Mixed => "The GPU is the main bottleneck, but the host holds it back too",
@@ -34,6 +43,9 @@ pub fn answer(analysis: &Analysis) -> String {
         }
     };
     let gain = match (balance.verdict, balance.max_speedup) {
+        _ if headline.evidence == Evidence::EventPairs => {
+            "This rests on event pairs, which hide the idle time inside them and miss GPU work outside them; --gpu-trace shows both.".to_owned()
+        }
         (Verdict::Inconclusive, _) => {
             let unexplained = percent(balance.unexplained_ns.share_of(balance.window_ns));
             format!(
@@ -78,7 +90,7 @@ fn no_gpu_data(analysis: &Analysis) -> String {
              lacked permission, or the capture ended before the GPU's work."
         }
         Format::Recording => {
-            "Record a few steps with torch.profiler (with ProfilerActivity.CUDA) or Nsight Systems, and analyse that trace."
+            "On a machine with CUDA, give the sections that use the GPU gpu=\"event\", or record with inferprof run --gpu-trace 10:15."
         }
         _ => {
             "Record with torch.profiler and ProfilerActivity.CUDA, in the process that runs the model, or with Nsight Systems."
@@ -114,6 +126,10 @@ pub fn next_command(outcome: &Outcome) -> (&'static str, String) {
     match analysis.findings.first().map(|finding| &finding.cause) {
         _ if analysis.headline.is_none() => {
             ("To see where the host's time goes", format!("inferprof report {inputs}"))
+        }
+        _ if analysis.headline.as_ref().is_some_and(|headline| headline.evidence == Evidence::EventPairs) => {
+            let command = analysis.run.metadata.get("command").map_or("CMD", String::as_str);
+            ("To see every kernel", format!("inferprof run --gpu-trace 10:15 -- {command}"))
         }
         _ if analysis.verdict() == Verdict::Inconclusive => {
             ("After recording again", "inferprof analyze NEW_TRACE".to_owned())

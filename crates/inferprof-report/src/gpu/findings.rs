@@ -1,6 +1,6 @@
 //! Findings in words.
 
-use inferprof_analysis::gpu::{Cause, Finding, Level};
+use inferprof_analysis::gpu::{Cause, Finding, Level, OUTSIDE};
 use inferprof_profile::Nanos;
 
 use crate::units::{bytes, count, counted, length, percent};
@@ -55,6 +55,11 @@ pub fn word(finding: &Finding) -> Wording {
             let call =
                 call.as_ref().map(|(name, time)| format!("{} of that is inside {name}.", length(*time)));
             let (summary, place, remedy) = match level {
+                None if range != OUTSIDE => (
+                    "host code spread over many ranges".to_owned(),
+                    format!("in many ranges, of which {range} is the largest"),
+                    "Prepare the next batch while the GPU works on this one, or start with the largest ranges below.".to_owned(),
+                ),
                 None => (
                     "host code outside any named range".to_owned(),
                     "mostly outside any named range".to_owned(),
@@ -123,7 +128,7 @@ pub fn word(finding: &Finding) -> Wording {
                 "Collectives are {} of busy time, and for {stake} nothing else ran beside them.",
                 percent(*share_of_busy)
             ),
-            "A collective also waits for the slowest rank, so analyse all ranks' traces together. Then overlap \
+            "A collective also waits for the slowest rank, so look for a straggler among all ranks' traces. Then overlap \
              communication with computation, or split the model over fewer GPUs.",
         ),
         Cause::IncompleteTrace { stalled, unknown, unjoined } => wording(
@@ -162,6 +167,13 @@ pub fn word(finding: &Finding) -> Wording {
                 count(*frames)
             ),
             RECORD_WITHOUT_STACKS,
+        ),
+        Cause::MissingWork => wording(
+            "GPU work that seems to be missing from the trace",
+            format!(
+                "For {stake} the host waited in a synchronize while the GPU seems idle, so its kernels were probably not recorded."
+            ),
+            "Record fewer steps, so that the profiler's buffers do not overflow.",
         ),
         Cause::ProfilerBookkeeping => wording(
             "the profiler's own bookkeeping",

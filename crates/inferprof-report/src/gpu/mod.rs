@@ -11,6 +11,7 @@ use inferprof_analysis::gpu::Analysis;
 use inferprof_analysis::gpu::baseline::{BaselineComparison, Handoff};
 use inferprof_analysis::gpu::lanes::Lanes;
 
+use crate::json::spelled;
 pub use cb_timing::write_cb_timing;
 pub use data::write_json;
 pub use page::page;
@@ -23,9 +24,4 @@ pub struct Outcome {
     pub lanes: Option<Lanes>,
     /// The inputs as a shell would take them, for the command to run next.
     pub inputs: String,
-}
-
-/// As JSON spells it.
-fn spelled(value: impl serde::Serialize) -> String {
-    serde_json::to_value(value).ok().and_then(|value| value.as_str().map(str::to_owned)).unwrap_or_default()
 }

@@ -159,11 +159,7 @@ fn evidence(page: &mut Document, analysis: &Analysis, headline: &Headline) {
         "Gaps by length",
         Table::new(&["Length", "Count", "Total", "Share of idle time"]).ending_in_text().rows(buckets),
     );
-    if analysis
-        .devices
-        .iter()
-        .any(|report| report.id == headline.device && report.device.evidence != Evidence::Launches)
-    {
+    if headline.evidence != Evidence::Launches {
         return;
     }
     let kernels = work.top_kernels.iter().take(LISTED).map(|kernel| {

@@ -8,7 +8,9 @@ use crate::document::{Document, Table};
 use crate::units::{number, percent};
 
 fn answer(scaling: &Scaling) -> String {
-    let what = if scaling.throughput_exponent.is_some() { "Throughput" } else { "Utilisation" };
+    let throughput_lags = |own| scaling.utilisation_exponent.is_none_or(|other| own <= other);
+    let what =
+        if scaling.throughput_exponent.is_some_and(throughput_lags) { "Throughput" } else { "Utilisation" };
     let finding = match scaling.points_at {
         Suspect::Host => format!(
             "{what} fails to follow the batch size, which points at the host. A GPU that is already full would look the same."

@@ -1,9 +1,9 @@
 use std::io::{self, Write};
 
-use inferprof_analysis::sections::{RunSummary, SectionReport, SectionStatistics};
+use inferprof_analysis::sections::{Clock, RunSummary, SectionReport, SectionStatistics};
 use inferprof_profile::PathId;
 use serde::Serialize;
-use serde_json::json;
+use serde_json::{Map, Value, json};
 
 use super::better_name;
 use crate::escape;
@@ -11,7 +11,7 @@ use crate::json::{self, Object};
 
 #[derive(Serialize)]
 struct Section {
-    clock: &'static str,
+    clock: Clock,
     count: usize,
     total_ms: f64,
     self_ms: f64,
@@ -24,13 +24,18 @@ struct Section {
     suspended_ms: f64,
     #[serde(skip_serializing_if = "Option::is_none")]
     fps: Option<f64>,
+    /// For a section that is timed on the GPU.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    host: Option<Value>,
+    #[serde(skip_serializing_if = "Map::is_empty")]
+    host_only: Map<String, Value>,
 }
 
 impl From<&SectionStatistics> for Section {
     fn from(section: &SectionStatistics) -> Self {
         let (time, ms) = (section.time, |nanoseconds: f64| nanoseconds / 1e6);
         Self {
-            clock: "host",
+            clock: section.clock,
             count: time.count,
             total_ms: ms(time.total.as_f64()),
             self_ms: ms(section.self_time.as_f64()),
@@ -42,6 +47,19 @@ impl From<&SectionStatistics> for Section {
             max_ms: ms(time.max),
             suspended_ms: ms(section.suspended.as_f64()),
             fps: section.fps,
+            host: Some(section.host).filter(|_| section.clock != Clock::Host).map(|host| {
+                let times = [
+                    ("total", host.total.as_f64()),
+                    ("mean", host.mean),
+                    ("p50", host.p50),
+                    ("p90", host.p90),
+                    ("p99", host.p99),
+                    ("max", host.max),
+                ];
+                let times = times.into_iter().map(|(name, time)| (format!("{name}_ms"), json!(ms(time))));
+                [("count".to_owned(), json!(host.count))].into_iter().chain(times).collect()
+            }),
+            host_only: Map::new(),
         }
     }
 }
@@ -58,7 +76,12 @@ struct Report<'a, S, M> {
 
 pub fn write_json(report: &SectionReport, out: impl Write) -> io::Result<()> {
     let paths = |ranked: &[(PathId, _)]| ranked.iter().map(|(path, _)| report.full_path(*path)).collect();
-    let sections = report.sections().map(|(path, section)| (report.full_path(path), Section::from(section)));
+    let sections = report.sections().map(|(path, section)| {
+        let reasons = report.host_only.get(&path).into_iter().flatten();
+        let host_only =
+            reasons.map(|(reason, count)| (reason.describe().0.to_owned(), json!(count))).collect();
+        (report.full_path(path), Section { host_only, ..Section::from(section) })
+    });
     let metrics = report.metrics.iter().map(|metric| {
         let better = metric.better.map(better_name);
         (&metric.name, json!({"value": metric.value, "count": metric.count, "better": better}))
@@ -87,7 +110,7 @@ pub fn write_csv(report: &SectionReport, out: impl Write) -> io::Result<()> {
         let times = [s.mean_ms, s.p50_ms, s.p90_ms, s.p99_ms, s.max_ms, s.total_ms, s.self_ms];
         let start = [escape::spreadsheet(&path), s.count.to_string()];
         csv.write_record(
-            start.into_iter().chain(times.map(|ms| format!("{ms:.6}"))).chain([s.clock.into()]),
+            start.into_iter().chain(times.map(|ms| format!("{ms:.6}"))).chain([json::spelled(s.clock)]),
         )?;
     }
     csv.flush()

@@ -1,9 +1,12 @@
-use inferprof_analysis::sections::{RunSummary, SectionReport, SectionRow, SectionStatistics};
+use inferprof_analysis::sections::{
+    Clock, RunSummary, SectionReport, SectionRow, SectionStatistics, TracingCost,
+};
 use inferprof_profile::{Nanos, PathId, Run};
 
 use super::better_name;
 use crate::document::{Document, Table};
 use crate::escape::shorten;
+use crate::json::spelled;
 use crate::units::{count, counted, date, length, number, three_digits, time};
 
 const DEEPEST_INDENT: usize = 16;
@@ -41,6 +44,20 @@ pub fn page(report: &SectionReport, layout: Layout) -> Document {
         page.lines(["No sections.".to_owned()]);
     }
     page.table("Sections", tree(report, layout));
+    page.lines(report.sections().any(|(_, section)| section.clock == Clock::GpuEvent).then(|| {
+        "With the clock gpu_event, figures are the GPU's time between two events, idle time included; Self and Host mean are the host's.".to_owned()
+    }));
+    page.lines(report.host_only.iter().flat_map(|(&path, reasons)| {
+        reasons.iter().map(move |(reason, &spans)| {
+            format!(
+                "{}: {} with host time only, because {}.",
+                report.full_path(path),
+                counted(spans, "call", "calls"),
+                reason.describe().1
+            )
+        })
+    }));
+    page.lines(report.runs.iter().filter_map(|run| run.gpu_trace.as_ref()).map(tracing_cost));
     if layout == Layout::Brief && report.rows.len() > BRIEF_ROWS {
         page.lines([format!("… and {} more rows.", count(report.rows.len() - BRIEF_ROWS))]);
     }
@@ -71,6 +88,23 @@ pub fn describe_run(run: &Run) -> String {
     format!("{}{label}{started}", run.id)
 }
 
+fn tracing_cost(cost: &TracingCost) -> String {
+    let part = |median: Option<f64>, when| {
+        median.map(|median| format!(", {} {when}", time(median))).unwrap_or_default()
+    };
+    let inflation = cost
+        .inflation
+        .map(|inflation| format!(": tracing made it {inflation:.2}× as long"))
+        .unwrap_or_default();
+    let steps = counted(cost.traced_steps, "step", "steps");
+    format!(
+        "The median step took {} in the GPU trace of {steps}{}{}{inflation}.",
+        time(cost.traced_ns),
+        part(cost.before_ns, "before"),
+        part(cost.after_ns, "after")
+    )
+}
+
 fn facts(summary: &RunSummary) -> Vec<String> {
     let fact = |key: &str| summary.run.metadata.get(key);
     let worded = |prefix: &str, key| fact(key).map(|value| format!("{prefix}{value}"));
@@ -99,6 +133,8 @@ fn facts(summary: &RunSummary) -> Vec<String> {
 
 fn tree(report: &SectionReport, layout: Layout) -> Table {
     let mut headers = vec!["Section", "Count", "Total", "Self", "Mean", "P50", "P90", "P99", "Max"];
+    let any_gpu = report.sections().any(|(_, section)| section.clock != Clock::Host);
+    headers.extend(["Clock", "Host mean"].into_iter().filter(|_| any_gpu));
     headers
         .extend(report.sections().any(|(_, section)| section.suspended > Nanos::ZERO).then_some("Suspended"));
     let name = |row: &SectionRow| match row.depth {
@@ -109,8 +145,9 @@ fn tree(report: &SectionReport, layout: Layout) -> Table {
     let figures = |section: SectionStatistics| {
         let t = section.time;
         let suspended = (section.suspended > Nanos::ZERO).then(|| length(section.suspended));
+        let clock = [spelled(section.clock), time(section.host.mean)].into_iter().filter(move |_| any_gpu);
         let sums = [count(t.count), length(t.total), length(section.self_time)];
-        sums.into_iter().chain([t.mean, t.p50, t.p90, t.p99, t.max].map(time)).chain(suspended)
+        sums.into_iter().chain([t.mean, t.p50, t.p90, t.p99, t.max].map(time)).chain(clock).chain(suspended)
     };
     let shown = report.rows.iter().take(if layout == Layout::Brief { BRIEF_ROWS } else { usize::MAX });
     let shown = shown.filter(|row| row.statistics.is_some() || layout != Layout::FullPaths);

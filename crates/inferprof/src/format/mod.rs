@@ -10,6 +10,7 @@
 
 pub mod buffer_file;
 pub mod frame;
+pub mod gpu;
 pub mod record;
 pub(crate) mod value;
 mod wire;
@@ -24,6 +25,11 @@ pub const BUFFER_EXTENSION: &str = "buffers";
 
 /// In the metadata of a process whose `record()` began the run, which is meant to end with that process's log.
 pub const OWNER_KEY: &str = "owns_run";
+
+/// In the metadata, followed by a device's index.
+pub const DEVICE_NAME_KEY: &str = "device_name_";
+/// Ends the name of a PyTorch trace that `--gpu-trace` keeps beside the logs of its run.
+pub const GPU_TRACE_ENDING: &str = ".gpu-trace.json.gz";
 
 /// Longer names are cut and end in an ellipsis.
 pub const MAX_NAME_BYTES: usize = 512;

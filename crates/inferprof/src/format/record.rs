@@ -5,6 +5,7 @@
 //! `2 * tag + 1`, followed by the fields of that [`Record`] variant in their order. A block begins with
 //! time zero and no lane, so it can be decoded without any other block.
 
+use super::gpu::{GpuTime, Timing};
 use super::value::{Args, Value, decode_args};
 use super::wire::{MAX_VARINT_BYTES, Malformed, Reader, push_text, push_varint, put_varint, zigzag};
 use super::{LaneId, MAX_NAME_BYTES, MAX_TEXT_BYTES, PathId};
@@ -17,6 +18,8 @@ const STEP: u64 = 9;
 const MARK: u64 = 11;
 const METRIC: u64 = 13;
 const METADATA: u64 = 15;
+const TIMING: u64 = 17;
+const GPU_TIME: u64 = 19;
 
 pub const MAX_SPAN_BYTES: usize = 3 * MAX_VARINT_BYTES;
 pub const MAX_SWITCH_BYTES: usize = 1 + MAX_VARINT_BYTES;
@@ -79,6 +82,10 @@ pub enum Record<'a> {
         key: &'a str,
         value: &'a str,
     },
+    /// Tag 8. Belongs to the span that follows it.
+    Timing(Timing),
+    /// Tag 9.
+    GpuTime(GpuTime),
 }
 
 #[inline(always)]
@@ -110,6 +117,20 @@ pub fn push_path(out: &mut Vec<u8>, id: PathId, parent: PathId, name: &str, cate
 pub fn push_detail(out: &mut Vec<u8>, suspended_ns: u64, args: &Args) {
     push_fields(out, &[DETAIL, suspended_ns], &[]);
     args.encode(out);
+}
+
+pub fn push_timing(out: &mut Vec<u8>, timing: Timing) {
+    push_varint(out, TIMING);
+    push_fields(out, &timing.fields(), &[]);
+}
+
+pub fn push_gpu_time(out: &mut Vec<u8>, time: GpuTime) {
+    let GpuTime { pair, device, stream, anchor_ticks, offset_ns, duration_ns } = time;
+    push_fields(
+        out,
+        &[GPU_TIME, pair, device.into(), stream, anchor_ticks, zigzag(offset_ns), duration_ns],
+        &[],
+    );
 }
 
 pub fn push_step(out: &mut Vec<u8>, time: u64, phase: &str) {
@@ -199,6 +220,15 @@ fn decode_tagged<'a>(head: u64, reader: &mut Reader<'a>) -> Result<Record<'a>, M
             },
             value: reader.float()?,
         },
+        TIMING => Record::Timing(Timing::decode(reader)?),
+        GPU_TIME => Record::GpuTime(GpuTime {
+            pair: reader.varint()?,
+            device: reader.u32()?,
+            stream: reader.varint()?,
+            anchor_ticks: reader.varint()?,
+            offset_ns: reader.signed()?,
+            duration_ns: reader.varint()?,
+        }),
         METADATA => Record::Metadata { key: reader.text()?, value: reader.text()? },
         _ => return Err(Malformed),
     })

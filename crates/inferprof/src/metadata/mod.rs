@@ -12,6 +12,10 @@ use crate::sys::process::host_name;
 
 pub type Facts = Vec<(&'static str, String)>;
 
+pub fn rank() -> Option<String> {
+    variable(&["INFERPROF_RANK", "RANK", "OMPI_COMM_WORLD_RANK", "PMI_RANK", "SLURM_PROCID"])
+}
+
 pub fn describe_process(settings: &Settings) -> Facts {
     let arguments = std::env::args_os().map(|argument| argument.to_string_lossy().into_owned());
     let cpus = machine::allowed_cpus();
@@ -25,7 +29,7 @@ pub fn describe_process(settings: &Settings) -> Facts {
         ("model_name", variable(&["INFERPROF_MODEL_NAME", "REACTOR_MODEL_NAME"])),
         ("model_path", variable(&["REACTOR_MODEL_PATH"])),
         ("runtime_type", variable(&["INFERPROF_RUNTIME_TYPE", "REACTOR_RUNTIME_TYPE"])),
-        ("rank", variable(&["INFERPROF_RANK", "RANK", "OMPI_COMM_WORLD_RANK", "PMI_RANK", "SLURM_PROCID"])),
+        ("rank", rank()),
         ("numa_nodes", cpus.as_deref().and_then(machine::numa_nodes)),
         ("cpu_affinity", cpus),
     ];

@@ -2,6 +2,8 @@
 #![allow(unsafe_code)]
 
 pub mod counter;
+pub mod cuda;
+pub mod nvtx;
 pub mod process;
 pub mod slots;
 #[cfg(target_os = "linux")]

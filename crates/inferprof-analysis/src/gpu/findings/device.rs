@@ -54,6 +54,20 @@ impl Inquiry<'_> {
         (ns.share_of(self.balance.window_ns) >= NOTABLE && share_of_busy > 0.2).then_some(finding)
     }
 
+    /// As when the profiler's buffers overflow: launches are recorded, and their kernels are not.
+    pub(super) fn missing_work(&self, rest: &mut Cover) -> Option<Finding> {
+        // With several devices, the host may be waiting for another.
+        let rank = self.timeline.device.rank;
+        let is_alone = self.timeline.profile.devices.iter().filter(|device| device.rank == rank).count() == 1;
+        let waiting =
+            self.timeline.cover_of(RangeKind::Call, |call| call.contains("Synchronize")).intersect(rest);
+        (is_alone && waiting.length().share_of(self.balance.window_ns) >= NOTABLE).then(|| Finding {
+            cause: Cause::MissingWork,
+            confidence: Confidence::Medium,
+            ns: super::take(rest, &waiting),
+        })
+    }
+
     pub(super) fn incomplete_trace(&self) -> Option<Finding> {
         let (ns, unexplained) =
             (self.balance.unexplained_ns, self.timeline.unexplained.intersect(self.scope));

@@ -11,6 +11,7 @@ use crate::gpu::work::graph_share;
 
 /// Dispatching one operator from Python takes tens of microseconds. A longer pause is some other work.
 const DISPATCH: Nanos = Nanos(250_000);
+const SLOW_DISPATCH: Nanos = Nanos(500_000);
 /// Fewer gaps are not a pattern.
 const FEWEST_DISPATCHES: usize = 8;
 const MOST_SECTIONS: usize = 3;
@@ -74,7 +75,9 @@ impl Inquiry<'_> {
     /// The host waited for the GPU to drain, and then the GPU for the host. Without the wait, the host could
     /// have got ahead by no more than it waited. This time also belongs to whatever ran after the wait.
     pub(super) fn blocking_sync(&self, rest: &Cover) -> Option<Finding> {
-        let (timeline, blocking) = (self.timeline, self.timeline.profile.names.matching(is_blocking));
+        // An asynchronous copy to pageable memory, as in `.item()`, blocks too.
+        let timeline = self.timeline;
+        let blocking = timeline.profile.names.matching(|call| is_blocking(call) || call.contains("Memcpy"));
         let mut by_call = FxHashMap::<NameId, (Nanos, usize)>::default();
         let mut counted = FxHashSet::default();
         for call in timeline.ranges(RangeKind::Call).filter(|call| blocking[call.name.0 as usize]) {
@@ -157,13 +160,17 @@ impl Inquiry<'_> {
     }
 
     pub(super) fn launch_bound(&self, rest: &mut Cover) -> Option<Finding> {
-        let short = self
+        let left = self
             .timeline
             .gaps
             .iter()
-            .filter(|gap| gap.host <= DISPATCH && rest.length_within(gap.interval) > Nanos::ZERO);
-        let short: Vec<_> = short.filter(|gap| gap.next.launch.is_some()).map(|gap| gap.interval).collect();
-        if short.len() < FEWEST_DISPATCHES {
+            .filter(|gap| gap.next.launch.is_some() && rest.length_within(gap.interval) > Nanos::ZERO);
+        // On a slow or traced host, dispatch is whatever nearly all of many gaps have in common.
+        let usual = Some(median(left.clone().map(|gap| gap.host)))
+            .filter(|usual| left.clone().count() >= 100 && *usual < SLOW_DISPATCH);
+        let longest = usual.map_or(DISPATCH, |usual| DISPATCH.max(usual + usual));
+        let short: Vec<_> = left.filter(|gap| gap.host <= longest).map(|gap| gap.interval).collect();
+        if short.len() < FEWEST_DISPATCHES || self.timeline.device.evidence != Evidence::Launches {
             return None;
         }
         let ns = take(rest, &short.iter().copied().collect());
@@ -189,7 +196,10 @@ impl Inquiry<'_> {
         let (cause, time) = frame.map_or((cause, time), |(frame, time)| (Some(frame), time));
         let confidence =
             if cause.is_some() && time.share_of(ns) > 0.5 { Confidence::Medium } else { Confidence::Low };
-        let (range, level) = (self.blame.name(cause).to_owned(), cause.map(|(level, _)| level));
+        let (range, level) = (
+            self.blame.name(cause).to_owned(),
+            cause.map(|(level, _)| level).filter(|_| time.share_of(ns) > 0.5),
+        );
         Some(Finding { cause: Cause::HostCode { range, level, call: self.main_call(rest) }, confidence, ns })
     }
 

@@ -76,6 +76,8 @@ pub enum Cause {
         frames: usize,
     },
     ProfilerBookkeeping,
+    /// The host waited for a GPU that seems to have had nothing to do.
+    MissingWork,
 }
 
 #[derive(Clone, Debug)]
@@ -96,7 +98,7 @@ impl Cause {
             Self::PageableCopies { .. } => "pageable_copies",
             Self::BlockingSync { .. } => "blocking_sync",
             Self::Communication { .. } => "communication",
-            Self::IncompleteTrace { .. } => "incomplete_trace",
+            Self::IncompleteTrace { .. } | Self::MissingWork => "incomplete_trace",
             Self::GrowingTracingCost { .. } | Self::StackTracing { .. } | Self::ProfilerBookkeeping => {
                 "profiler_overhead"
             }
@@ -122,6 +124,7 @@ impl Inquiry<'_> {
     pub fn findings(&self) -> Vec<Finding> {
         let mut rest = self.timeline.host.intersect(self.scope);
         let mut findings = Vec::from_iter(self.profiler_overhead(&mut rest));
+        findings.extend(self.missing_work(&mut rest));
         findings.extend(self.cold_start(&mut rest));
         findings.extend(self.blocking_sync(&rest));
         findings.extend(self.input_pipeline(&mut rest));

@@ -10,6 +10,8 @@ use super::idle::Timeline;
 use crate::cover::Cover;
 use crate::percentiles::median;
 
+/// More are ids that were mistaken for phases.
+const MOST_PHASES: usize = 32;
 /// A leading step is warm-up while it takes this much longer than the later ones, and more than they vary.
 const WARM_UP_RATIO: f64 = 1.2;
 const WARM_UP_DEVIATIONS: f64 = 4.5;
@@ -57,7 +59,7 @@ impl Steps {
         let mut steps = marked
             .or_else(|| repeats::find(timeline.filter(|t| t.device.evidence == Evidence::Launches)?))?;
         for phase in steps.phases() {
-            mark_warm_up(steps.all.iter_mut().filter(|step| step.phase == phase).collect());
+            mark_warm_up(steps.all.iter_mut().filter(|step| step.phase == phase).collect(), timeline);
         }
         Some(steps)
     }
@@ -65,7 +67,12 @@ impl Steps {
     /// In order of first appearance. Steps without a phase have the empty one.
     pub fn phases(&self) -> Vec<String> {
         let mut seen = rustc_hash::FxHashSet::default();
-        self.all.iter().filter(|step| seen.insert(&step.phase)).map(|step| step.phase.clone()).collect()
+        self.all
+            .iter()
+            .filter(|step| seen.insert(&step.phase))
+            .map(|step| step.phase.clone())
+            .take(MOST_PHASES)
+            .collect()
     }
 
     pub fn steady(&self) -> impl Iterator<Item = &Step> + Clone {
@@ -104,7 +111,7 @@ impl Steps {
     }
 }
 
-fn mark_warm_up(mut steps: Vec<&mut Step>) {
+fn mark_warm_up(mut steps: Vec<&mut Step>, timeline: Option<&Timeline>) {
     let half = steps.len() / 2;
     let mut later: Vec<_> = steps[half..].iter().map(|step| step.window.length().as_f64()).collect();
     let typical = median(&mut later);
@@ -112,7 +119,16 @@ fn mark_warm_up(mut steps: Vec<&mut Step>) {
     // One later step says nothing of how much they vary.
     let ratio = if later.len() > 1 { WARM_UP_RATIO } else { 2.0 };
     let limit = (ratio * typical).max(typical + WARM_UP_DEVIATIONS * spread);
-    let is_slow = |step: &&mut Step| step.window.length().as_f64() > limit;
+    // A step that is long because the GPU had more to do, such as a long prompt's, is no warm-up.
+    let idle = |step: &Step| {
+        (step.window.length() - timeline.map(|t| t.busy.length_within(step.window)).unwrap_or_default())
+            .as_f64()
+    };
+    let typical_idle = median(&mut steps[half..].iter().map(|step| idle(step)).collect::<Vec<_>>());
+    let is_slow = |step: &&mut Step| {
+        let length = step.window.length().as_f64();
+        length > limit && idle(step) - typical_idle >= 0.2 * (length - typical)
+    };
     let count = steps[..half].iter().take_while(|step| is_slow(step)).count();
     steps[..count].iter_mut().for_each(|step| step.is_warm_up = true);
 }

@@ -12,6 +12,7 @@ use crate::gpu::names::is_all_reduce;
 /// A longer pause between all-reduces starts an iteration, and a much longer one another stage of the program.
 const BETWEEN_ITERATIONS: Nanos = Nanos(1_000_000);
 const BETWEEN_STAGES: Nanos = Nanos(100_000_000);
+const LEAST_COVERAGE: f64 = 0.8;
 const FEWEST_GROUPS: usize = 5;
 
 pub fn find(timeline: &Timeline) -> Option<Steps> {
@@ -31,7 +32,10 @@ pub fn find(timeline: &Timeline) -> Option<Steps> {
         let step = Step::new(Interval::new(starts.0, launches.end), String::new());
         Some(previous.insert(Step { window: Interval::new(starts.1, work.end), ..step }).clone())
     });
-    Some(Steps { source, all: steps.collect() })
+    let all: Vec<_> = steps.collect();
+    // If much comes after them, they were parts of one iteration, and would hide the rest of it.
+    let (start, end) = (all.first()?.window.start, all.last()?.window.end);
+    ((end - start).share_of(timeline.window.end - start) >= LEAST_COVERAGE).then_some(Steps { source, all })
 }
 
 /// The last stage of the program in which at least half of the groups have the same size.

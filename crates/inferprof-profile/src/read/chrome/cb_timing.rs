@@ -46,8 +46,10 @@ impl CbTiming {
             return Err(if self.bounds.is_empty() { Cause::Foreign } else { no_records });
         }
         let process = profile.add_process(Process::default());
-        let (lane, path) =
-            (profile.add_lane(Lane { process, ..Lane::default() }), profile.add_path(PathId::ROOT, "cpu"));
+        let (lane, path) = (
+            profile.add_lane(Lane { process, ..Lane::default() }),
+            profile.add_path(PathId::ROOT, "the CPU phase"),
+        );
         for interval in self.cpu {
             profile.spans.push(Span { interval, path, lane, category: NameId::EMPTY }, None);
         }

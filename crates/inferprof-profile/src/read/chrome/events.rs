@@ -11,6 +11,8 @@ use crate::read::nesting::{NamedRange, add_as_sections};
 use crate::read::registry::Registry;
 use crate::*;
 
+/// How `--gpu-trace` writes a call of `step()` into PyTorch's trace, followed by the phase.
+const MIRRORED_STEP: &str = "inferprof.step:";
 /// No analysis needs arguments in bulk, so a huge trace keeps only those of its first events.
 const ARGS_BUDGET_BYTES: usize = 64 << 20;
 
@@ -64,7 +66,10 @@ impl<'a> Events<'a> {
             "B" | "E" => self.edge(&event, event.phase == "B", false),
             "b" | "e" | "S" | "F" => self.edge(&event, matches!(event.phase, "b" | "S"), true),
             "i" | "I" | "n" | "C" => self.instant(&event),
-            "M" => Some(self.metadata(&event)),
+            "M" => {
+                self.metadata(&event);
+                Some(())
+            }
             _ => Some(()),
         };
         self.untimed += usize::from(timed.is_none());
@@ -116,6 +121,11 @@ impl<'a> Events<'a> {
                 let correlation = (kind == RangeKind::Call).then(|| integer(event.args(["correlation"])[0]));
                 self.correlations.add_call(self.profile, range, correlation.flatten());
             }
+            Some(Meaning::Annotation) if event.name.starts_with(MIRRORED_STEP) => {
+                let (lane, phase) =
+                    (self.lane(event), self.profile.names.intern(&event.name[MIRRORED_STEP.len()..]));
+                self.profile.step_ends.push(StepEnd { time: interval.start, lane, phase });
+            }
             Some(Meaning::Gpu(kind)) if self.activity(event, interval, kind).is_some() => {}
             _ => {
                 let (lane, uncategorised) = (self.lane(event), event.category.is_empty());
@@ -141,7 +151,8 @@ impl<'a> Events<'a> {
             bytes: integer(bytes).unwrap_or(0).max(0) as u64,
             launch: None,
         };
-        Some(self.correlations.add_activity(self.profile, activity, integer(correlation)))
+        self.correlations.add_activity(self.profile, activity, integer(correlation));
+        Some(())
     }
 
     fn edge(&mut self, event: &Event, begins: bool, is_async: bool) -> Option<()> {
@@ -155,7 +166,8 @@ impl<'a> Events<'a> {
             });
         }
         let range = self.named(event, Interval::new(time, time), lane);
-        Some(self.edges.entry(lane).or_default().push((begins, range)))
+        self.edges.entry(lane).or_default().push((begins, range));
+        Some(())
     }
 
     fn instant(&mut self, event: &Event) -> Option<()> {

@@ -141,8 +141,18 @@ impl<V: Visitor> Parser<'_, V> {
         self.window.consume(1);
         loop {
             match self.window.peek_past(b",") {
-                Some(b']') => return Ok(self.window.consume(1)),
-                None => return Ok(self.damage.truncated = true),
+                Some(b']') => {
+                    return {
+                        self.window.consume(1);
+                        Ok(())
+                    };
+                }
+                None => {
+                    return {
+                        let _: () = self.damage.truncated = true;
+                        Ok(())
+                    };
+                }
                 Some(_) => {}
             }
             let rest = self.window.rest();

@@ -40,7 +40,7 @@ impl<'a> Raw<'a> {
 
     #[inline]
     pub fn integer(self) -> Option<i64> {
-        self.bare().parse().ok()
+        self.bare().parse().ok().or_else(|| self.bare().strip_suffix(".0")?.parse().ok())
     }
 }
 

@@ -1,6 +1,7 @@
 //! inferprof's own recordings. The bytes are described in `inferprof::format`.
 
 mod frames;
+mod gpu;
 mod records;
 mod ticks;
 
@@ -69,7 +70,9 @@ pub fn read<'a>(files: impl Iterator<Item = &'a Path>, profile: &mut Profile) ->
         ));
     }
     for (key, value) in profile.processes.iter().flat_map(|process| &process.metadata) {
-        if !["run", "label", "pid", OWNER_KEY].contains(&key.as_str()) {
+        if !["run", "label", "pid", OWNER_KEY].contains(&key.as_str())
+            && !key.starts_with(inferprof::format::DEVICE_NAME_KEY)
+        {
             profile.run.metadata.entry(key.clone()).or_insert_with(|| value.clone());
         }
     }

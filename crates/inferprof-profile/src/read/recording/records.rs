@@ -6,6 +6,7 @@ use inferprof::format::record::{BlockDecoder, Record};
 use inferprof::format::{self as stored, MAX_PATHS};
 use rustc_hash::FxHashMap;
 
+use super::gpu::GpuRecords;
 use super::ticks::TickConverter;
 use crate::*;
 
@@ -21,6 +22,7 @@ pub struct RecordReader<'a> {
     /// Parent, name and category, by stored id. Another thread's block may use one before it is defined.
     paths: Vec<Option<(stored::PathId, NameId, NameId)>>,
     detail: Option<SpanDetail>,
+    gpu: GpuRecords,
 }
 
 impl<'a> RecordReader<'a> {
@@ -33,6 +35,7 @@ impl<'a> RecordReader<'a> {
             last_lane: None,
             paths: Vec::new(),
             detail: None,
+            gpu: GpuRecords::default(),
         }
     }
 
@@ -50,6 +53,8 @@ impl<'a> RecordReader<'a> {
             }
         }
         self.resolve_paths(first_span);
+        self.gpu.timings.retain(|(row, _)| *row < self.profile.spans.len());
+        self.gpu.resolve(self.profile, self.process, &mut self.ticks);
         unreadable
     }
 
@@ -94,9 +99,14 @@ impl<'a> RecordReader<'a> {
                 self.detail = Some(SpanDetail {
                     args: to_args(args),
                     suspended: Nanos(suspended_ns as i64),
-                    full_name: None,
+                    ..Default::default()
                 });
             }
+            Record::Timing(timing) => {
+                self.detail.get_or_insert_default();
+                self.gpu.timings.push((self.profile.spans.len(), timing));
+            }
+            Record::GpuTime(time) => _ = self.gpu.results.insert(time.pair, time),
             Record::Step { time, phase } => {
                 let (time, lane) = (self.ticks.time(time), self.lane(lane));
                 self.profile.step_ends.push(StepEnd { time, lane, phase: self.profile.names.intern(phase) });
@@ -117,12 +127,12 @@ impl<'a> RecordReader<'a> {
     }
 
     /// Replaces the stored path ids of the spans from `first_span` on with the profile's own.
-    fn resolve_paths(self, first_span: usize) {
+    fn resolve_paths(&mut self, first_span: usize) {
         let Profile { spans, paths, names, .. } = self.profile;
         let mut unknown =
             |paths: &mut Paths| (paths.child(PathId::ROOT, names.intern(UNKNOWN)), NameId::EMPTY);
         let mut resolved = vec![(PathId::ROOT, NameId::EMPTY)];
-        for definition in self.paths.into_iter().skip(1) {
+        for definition in self.paths.iter().copied().skip(1) {
             resolved.push(match definition {
                 Some((parent, name, category)) => {
                     let parent = resolved.get(parent.0 as usize).copied().unwrap_or_else(|| unknown(paths));

@@ -1,0 +1,86 @@
+//! How a section that asked for GPU time was really timed.
+
+use super::wire::{Malformed, Reader};
+
+/// Why it has only host time.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum HostOnly {
+    NoDriver = 2,
+    NoContext = 3,
+    Forked = 4,
+    Capture = 5,
+    Backlog = 6,
+    DriverError = 7,
+    /// Never written: it is an event pair whose result is missing.
+    Unfinished = 8,
+}
+
+impl HostOnly {
+    const STORED: [Self; 6] =
+        [Self::NoDriver, Self::NoContext, Self::Forked, Self::Capture, Self::Backlog, Self::DriverError];
+
+    /// Its name in JSON, and what completes "… because".
+    pub fn describe(self) -> (&'static str, &'static str) {
+        match self {
+            Self::NoDriver => {
+                ("no_driver", "the program has not loaded the CUDA driver (ROCm is not supported)")
+            }
+            Self::NoContext => ("no_context", "the thread has no CUDA context"),
+            Self::Forked => ("forked", "the process was forked after CUDA was initialised"),
+            Self::Capture => ("graph_capture", "a CUDA graph was being captured"),
+            Self::Backlog => ("backlog", "too many earlier ones were still waiting for the GPU"),
+            Self::DriverError => ("driver_error", "the CUDA driver returned an error"),
+            Self::Unfinished => {
+                ("unfinished", "the GPU had not finished them when the process or recording ended")
+            }
+        }
+    }
+}
+
+/// Stored as a code and a number: 0 and the pair, 1 and the device, or a [`HostOnly`] and 0.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Timing {
+    /// The result follows in a `GpuTime` record with this number.
+    Event {
+        pair: u64,
+    },
+    Sync {
+        device: u32,
+    },
+    HostOnly(HostOnly),
+}
+
+impl Timing {
+    pub(super) fn fields(self) -> [u64; 2] {
+        match self {
+            Self::Event { pair } => [0, pair],
+            Self::Sync { device } => [1, device.into()],
+            Self::HostOnly(reason) => [reason as u64, 0],
+        }
+    }
+
+    pub(super) fn decode(reader: &mut Reader) -> Result<Self, Malformed> {
+        match (reader.varint()?, reader.varint()?) {
+            (0, pair) => Ok(Self::Event { pair }),
+            (1, device) => Ok(Self::Sync { device: device as u32 }),
+            (code, _) => HostOnly::STORED
+                .into_iter()
+                .find(|&reason| reason as u64 == code)
+                .map(Self::HostOnly)
+                .ok_or(Malformed),
+        }
+    }
+}
+
+/// The result of one event pair.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct GpuTime {
+    pub pair: u64,
+    pub device: u32,
+    pub stream: u64,
+    /// A moment on the host's clock, or 0 if the two clocks could not be tied together.
+    pub anchor_ticks: u64,
+    /// From that moment to the first event. Zigzag.
+    pub offset_ns: i64,
+    pub duration_ns: u64,
+}

@@ -1,0 +1,157 @@
+//! The CUDA driver, found at run time, so that one build serves CUDA 12 and 13 and machines with neither.
+
+use std::ffi::{CStr, c_char, c_int, c_uint, c_void};
+
+use crate::gpu::driver::{Context, Driver, Event, GpuStream, Status};
+
+const NOT_READY: c_int = 600;
+const STREAM_NON_BLOCKING: c_uint = 1;
+const CAPTURE_MODE_RELAXED: c_int = 2;
+
+macro_rules! entry_points {
+    ($($field:ident = $($symbol:literal)|+ ($($argument:ty),*);)+) => {
+        /// Handles are opaque pointers, passed as integers of the same size.
+        pub struct Cuda {
+            $($field: unsafe extern "C" fn($($argument),*) -> c_int,)+
+        }
+
+        impl Cuda {
+            fn from_library(library: *mut c_void) -> Option<Self> {
+                // SAFETY: `library` is open and is never closed. The signatures are those of `cuda.h`, against
+                // which the tests' simulated driver is compiled.
+                unsafe {
+                    let find = |symbol: &CStr| Some(libc::dlsym(library, symbol.as_ptr())).filter(|found| !found.is_null());
+                    Some(Self {$(
+                        $field: std::mem::transmute::<*mut c_void, unsafe extern "C" fn($($argument),*) -> c_int>(
+                            [$($symbol),+].into_iter().find_map(find)?,
+                        ),
+                    )+})
+                }
+            }
+        }
+    };
+}
+
+entry_points! {
+    version = c"cuDriverGetVersion"(*mut c_int);
+    current = c"cuCtxGetCurrent"(*mut usize);
+    set_current = c"cuCtxSetCurrent"(usize);
+    device = c"cuCtxGetDevice"(*mut c_int);
+    device_name = c"cuDeviceGetName"(*mut c_char, c_int, c_int);
+    synchronise = c"cuCtxSynchronize"();
+    is_capturing = c"cuStreamIsCapturing"(usize, *mut c_int);
+    exchange_mode = c"cuThreadExchangeStreamCaptureMode"(*mut c_int);
+    create_stream = c"cuStreamCreate"(*mut usize, c_uint);
+    destroy_stream = c"cuStreamDestroy_v2"(usize);
+    create_event = c"cuEventCreate"(*mut usize, c_uint);
+    destroy_event = c"cuEventDestroy_v2"(usize);
+    record = c"cuEventRecord"(usize, usize);
+    query = c"cuEventQuery"(usize);
+    elapsed = c"cuEventElapsedTime_v2" | c"cuEventElapsedTime"(*mut f32, usize, usize);
+}
+
+impl Cuda {
+    fn open(flags: c_int) -> Option<Self> {
+        // SAFETY: the name is terminated, and loading the driver does not initialise it.
+        let library = unsafe { libc::dlopen(c"libcuda.so.1".as_ptr(), libc::RTLD_LAZY | flags) };
+        (!library.is_null()).then(|| Self::from_library(library))?
+    }
+
+    /// A program that has not loaded the driver has no context for us to use.
+    pub fn if_loaded() -> Option<Self> {
+        Self::open(libc::RTLD_NOLOAD)
+    }
+
+    /// Such as 12080 for CUDA 12.8. It loads the driver, but needs no `cuInit`.
+    pub fn installed_version() -> Option<i32> {
+        let cuda = Self::open(0)?;
+        // SAFETY: the pointer is valid for the write.
+        output(|version| unsafe { (cuda.version)(version) }).ok()
+    }
+}
+
+fn status(code: c_int) -> Status<()> {
+    if code == 0 { Ok(()) } else { Err(code) }
+}
+
+fn output<T: Default>(call: impl FnOnce(*mut T) -> c_int) -> Status<T> {
+    let mut value = T::default();
+    status(call(&raw mut value)).map(|()| value)
+}
+
+/// Every call passes pointers that are valid for its writes, and handles that the driver or the program gave us.
+macro_rules! call {
+    ($cuda:ident.$function:ident($($argument:expr),*)) => {
+        // SAFETY: see above.
+        unsafe { ($cuda.$function)($($argument),*) }
+    };
+}
+
+impl Driver for Cuda {
+    fn current_context(&self) -> Option<Context> {
+        output(|context| call!(self.current(context))).ok().filter(|&context| context != 0).map(Context)
+    }
+
+    fn set_context(&self, context: Option<Context>) -> Status<()> {
+        status(call!(self.set_current(context.map_or(0, |context| context.0))))
+    }
+
+    fn device(&self) -> Status<u32> {
+        output(|device| call!(self.device(device))).map(|device| device as u32)
+    }
+
+    fn device_name(&self, device: u32) -> Option<String> {
+        let mut name = [0u8; 256];
+        status(call!(self.device_name(name.as_mut_ptr().cast(), 255, device as c_int))).ok()?;
+        Some(CStr::from_bytes_until_nul(&name).ok()?.to_string_lossy().into_owned())
+    }
+
+    fn synchronise(&self) -> Status<()> {
+        status(call!(self.synchronise()))
+    }
+
+    fn is_capturing(&self, stream: GpuStream) -> Status<bool> {
+        // For the legacy stream, while a blocking stream captures. Using it then would break that capture.
+        const CAPTURE_IMPLICIT: c_int = 906;
+        match output(|state| call!(self.is_capturing(stream.0, state))) {
+            Err(CAPTURE_IMPLICIT) => Ok(true),
+            state => state.map(|state| state != 0),
+        }
+    }
+
+    fn relax_capture_mode(&self) -> Status<()> {
+        let mut mode = CAPTURE_MODE_RELAXED;
+        status(call!(self.exchange_mode(&raw mut mode)))
+    }
+
+    fn create_stream(&self) -> Status<GpuStream> {
+        output(|stream| call!(self.create_stream(stream, STREAM_NON_BLOCKING))).map(GpuStream)
+    }
+
+    fn destroy_stream(&self, stream: GpuStream) {
+        call!(self.destroy_stream(stream.0));
+    }
+
+    fn create_event(&self) -> Status<Event> {
+        output(|event| call!(self.create_event(event, 0))).map(Event)
+    }
+
+    fn destroy_event(&self, event: Event) {
+        call!(self.destroy_event(event.0));
+    }
+
+    fn record(&self, event: Event, stream: GpuStream) -> Status<()> {
+        status(call!(self.record(event.0, stream.0)))
+    }
+
+    fn has_happened(&self, event: Event) -> Status<bool> {
+        match call!(self.query(event.0)) {
+            NOT_READY => Ok(false),
+            code => status(code).map(|()| true),
+        }
+    }
+
+    fn elapsed_ns(&self, from: Event, to: Event) -> Status<i64> {
+        output(|ms| call!(self.elapsed(ms, from.0, to.0))).map(|ms: f32| (f64::from(ms) * 1e6).round() as i64)
+    }
+}

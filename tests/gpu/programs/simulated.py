@@ -1,0 +1,177 @@
+"""Runs the scenario named in argv on the simulated GPU, and prints what it returns as JSON."""
+
+import contextlib
+import ctypes
+import json
+import os
+import sys
+import threading
+import time
+
+import inferprof
+from inferprof import section
+
+scenario, library = sys.argv[1:]
+if scenario == "torch_stream":
+    import torch
+
+cuda = ctypes.CDLL(library)
+cuda.sim_stream.restype = ctypes.c_void_p
+cuda.sim_launch.restype = ctypes.c_longlong
+
+
+def kernel(milliseconds, stream=None):
+    return cuda.sim_launch(ctypes.c_void_p(stream), ctypes.c_longlong(int(milliseconds * 1e6)))
+
+
+@contextlib.contextmanager
+def capturing(stream):
+    cuda.sim_capture(ctypes.c_void_p(stream), 1)
+    yield
+    assert cuda.sim_capture(ctypes.c_void_p(stream), 0), "the capture was broken"
+
+
+def queued():
+    kernel(300)
+    for _ in range(3):
+        with section("forward", gpu="event"):
+            kernel(20)
+    return {"synchronisations": cuda.sim_synchronisations(), "records": cuda.sim_records_on_this_thread()}
+
+
+def drifting():
+    """For long enough that the drift would show, were the clocks tied together only once."""
+    starts = []
+    for _ in range(12):
+        inferprof.mark("now", ns=time.monotonic_ns())
+        kernel(50)
+        with section("forward", gpu="event"):
+            starts.append(kernel(10))
+        time.sleep(0.25)
+    return starts
+
+
+def synchronous_loop():
+    for _ in range(8):
+        with section("step", gpu="event"):
+            with section("prepare"):
+                time.sleep(0.02)
+            with section("forward", gpu="event"):
+                kernel(20)
+            with section("read"):
+                cuda.cuCtxSynchronize()
+        inferprof.step("decode")
+
+
+def sleep_between_tiny_kernels():
+    with section("forward", gpu="event"):
+        kernel(0.005)
+        time.sleep(0.05)
+        kernel(0.005)
+
+
+def sync_mode():
+    ticks, done = [], threading.Event()
+
+    def tick():
+        while not done.wait(0.001):
+            ticks.append(1)
+
+    threading.Thread(target=tick).start()
+    kernel(400)
+    with section("forward", gpu="sync"):
+        kernel(50)
+    done.set()
+    return len(ticks)
+
+
+def two_devices():
+    with section("first", gpu="event"):
+        kernel(30)
+        cuda.sim_use_device(1)
+    with section("second", gpu="event"):
+        kernel(60)
+
+
+def capture():
+    own, other = cuda.sim_stream(0), cuda.sim_stream(1)
+    with section("pending", gpu="event"):
+        kernel(150)
+    with capturing(own):
+        for mode in ("event", "sync"):
+            with section("forward", gpu=mode):
+                kernel(500, own)
+        time.sleep(0.05)
+    with contextlib.ExitStack() as stack, section("straddles", gpu="event"):
+        stack.enter_context(capturing(own))
+    with capturing(other):
+        worker = threading.Thread(target=replay)
+        worker.start()
+        worker.join()
+        time.sleep(0.3)
+
+
+def replay():
+    cuda.sim_use_device(0)
+    with section("forward", gpu="event"):
+        kernel(10)
+
+
+def backlog():
+    kernel(60_000)
+    for _ in range(10_000):
+        with section("forward", gpu="event"):
+            pass
+    return cuda.sim_live_events()
+
+
+def pooled():
+    for _ in range(300):
+        with inferprof.record(), section("forward", gpu="event"):
+            pass
+    return cuda.sim_live_events()
+
+
+def fork():
+    replay()
+    if os.fork() == 0:
+        with inferprof.record(), section("child", gpu="event"):
+            pass
+        os._exit(cuda.sim_violations())
+    assert os.wait()[1] == 0
+    replay()
+
+
+def no_context():
+    for mode in ("event", "sync"):
+        with section(mode, gpu=mode):
+            pass
+
+
+def decorated():
+    @inferprof.profile(gpu="event")
+    def tokens():
+        kernel(10)
+        yield
+        kernel(10)
+
+    list(tokens())
+
+
+def torch_stream():
+    """Real torch, told that its current stream is one of the simulated ones."""
+    side = cuda.sim_stream(1)
+    torch.cuda._initialized = True
+    torch._C._cuda_getDevice, torch._C._cuda_getCurrentRawStream = lambda: 0, lambda _: side
+    with section("forward", gpu="event"):
+        kernel(40, side)
+        kernel(500)
+    torch.cuda._initialized = False
+
+
+with inferprof.record("profiling"):
+    if scenario != "no_context":
+        cuda.sim_use_device(0)
+    result = globals()[scenario]()
+assert (cuda.sim_violations(), cuda.sim_live_events()) == (0, 0)
+print(json.dumps(result))
