@@ -1,14 +1,25 @@
 //! The union of intervals.
 
+use std::cell::OnceCell;
+
 use inferprof_profile::{Interval, Nanos, Time};
+
+/// What is left after the leading items that `is_past`. The fewer those are, the quicker it is.
+pub fn skip_sorted<T>(items: &[T], is_past: impl Fn(&T) -> bool) -> &[T] {
+    let mut reach = 1;
+    while items.get(reach).is_some_and(&is_past) {
+        reach *= 2;
+    }
+    &items[items[..reach.min(items.len())].partition_point(is_past)..]
+}
 
 /// The time that any of some intervals covers.
 #[derive(Clone, Debug, Default)]
 pub struct Cover {
     /// Sorted, and with gaps between them.
     pieces: Vec<Interval>,
-    /// The length of the pieces before each.
-    before: Vec<Nanos>,
+    /// The length of the pieces before each. Most covers are never asked for it.
+    before: OnceCell<Vec<Nanos>>,
 }
 
 impl FromIterator<Interval> for Cover {
@@ -24,10 +35,7 @@ impl FromIterator<Interval> for Cover {
             joins
         });
         pieces.shrink_to_fit();
-        let lengths = pieces.iter().map(|piece| piece.length());
-        let before =
-            lengths.scan(Nanos::ZERO, |sum, length| Some(std::mem::replace(sum, *sum + length))).collect();
-        Self { pieces, before }
+        Self { pieces, before: OnceCell::new() }
     }
 }
 
@@ -42,8 +50,9 @@ impl Cover {
 
     pub fn intersect(&self, other: &Self) -> Self {
         let (few, many) = if self.pieces.len() <= other.pieces.len() { (self, other) } else { (other, self) };
+        let mut from = &many.pieces[..];
         let overlaps = few.pieces.iter().flat_map(|&piece| {
-            let from = &many.pieces[many.pieces.partition_point(|other| other.end <= piece.start)..];
+            from = skip_sorted(from, |other| other.end <= piece.start);
             from.iter()
                 .take_while(move |other| other.start < piece.end)
                 .map(move |other| other.overlap(piece))
@@ -58,7 +67,7 @@ impl Cover {
     }
 
     pub fn length(&self) -> Nanos {
-        self.length_before(Time(i64::MAX), &mut 0)
+        self.pieces.iter().map(|piece| piece.length()).sum()
     }
 
     pub fn length_within(&self, interval: Interval) -> Nanos {
@@ -82,7 +91,11 @@ impl Cover {
         };
         let Some(last) = begun.checked_sub(1) else { return Nanos::ZERO };
         *hint = last;
-        self.before[last] + (time.min(self.pieces[last].end) - self.pieces[last].start)
+        let before = self.before.get_or_init(|| {
+            let lengths = self.pieces.iter().map(|piece| piece.length());
+            lengths.scan(Nanos::ZERO, |sum, length| Some(std::mem::replace(sum, *sum + length))).collect()
+        });
+        before[last] + (time.min(self.pieces[last].end) - self.pieces[last].start)
     }
 }
 

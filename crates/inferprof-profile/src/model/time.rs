@@ -7,6 +7,8 @@ use serde::Serialize;
 
 /// A moment. Recordings count from the Unix epoch; other formats from wherever they like.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+// Times stand beside 32-bit ids in tables of millions of rows, where padding would cost an eighth more.
+#[repr(Rust, packed(4))]
 pub struct Time(pub i64);
 
 /// A length of time.

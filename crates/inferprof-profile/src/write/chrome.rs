@@ -55,7 +55,7 @@ pub fn write(profile: &Profile, mut out: impl Write) -> io::Result<()> {
     write!(
         out,
         r#"{{"displayTimeUnit":"ms","baseTimeNanoseconds":{},"inferprof":{about},"traceEvents":["#,
-        origin.0
+        { origin.0 }
     )?;
     let mut writer =
         TraceWriter { profile, out, origin, separator: "\n", pids: Vec::new(), tids: Default::default() };

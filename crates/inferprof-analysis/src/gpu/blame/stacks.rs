@@ -4,7 +4,7 @@ use inferprof_profile::*;
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 
-use crate::cover::Cover;
+use crate::cover::{Cover, skip_sorted};
 use crate::gpu::names::tidy;
 
 /// The kinds of range, from those that say the most to those that say the least.
@@ -87,7 +87,7 @@ impl Stacks {
         let mut rest = layers.each_ref().map(|layer| &layer[..]);
         for piece in cover.pieces() {
             let mut start = piece.start;
-            rest = rest.map(|layer| &layer[layer.partition_point(|segment| segment.0.end <= start)..]);
+            rest = rest.map(|layer| skip_sorted(layer, |segment| segment.0.end <= start));
             while start < piece.end {
                 let (mut end, mut stack) = (piece.end, Stack::default());
                 for (layer, open) in rest.iter_mut().zip(&mut stack) {

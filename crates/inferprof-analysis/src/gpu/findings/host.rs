@@ -165,6 +165,8 @@ impl Inquiry<'_> {
             .gaps
             .iter()
             .filter(|gap| gap.next.launch.is_some() && rest.length_within(gap.interval) > Nanos::ZERO);
+        let left: Vec<_> = left.collect();
+        let left = left.iter();
         // On a slow or traced host, dispatch is whatever nearly all of many gaps have in common.
         let usual = Some(median(left.clone().map(|gap| gap.host)))
             .filter(|usual| left.clone().count() >= 100 && *usual < SLOW_DISPATCH);
