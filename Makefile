@@ -17,6 +17,8 @@ install: $(BIN)/maturin
 
 test: install
 	$(BIN)/uv pip install --quiet --python $(BIN)/python --group test
+	# Its report script needs none of its dependencies, some of which need system libraries.
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --no-deps reactor-runtime==2.10.1
 	cargo test --locked --workspace --exclude inferprof-python
 	$(BIN)/pytest
 
@@ -39,6 +41,7 @@ check: $(BIN)/maturin
 	$(BIN)/mypy
 
 bench: install
+	$(BIN)/uv pip install --quiet --python $(BIN)/python numpy
 	$(BIN)/python bench/main.py $(ONLY)
 
 $(BIN)/maturin:

@@ -4,6 +4,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+import gate
 import recorder
 import traces
 
@@ -13,6 +14,8 @@ SUITES = {
     "scale": recorder.ten_million_sections,
     "import": recorder.import_time,
     "gpu": recorder.gpu_sections,
+    "gate": gate.simulations,
+    "gate-real": gate.real_runs,
     "trace": traces.diffusion_trace,
     "huge": traces.huge_trace,
 }

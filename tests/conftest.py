@@ -87,3 +87,10 @@ class Programs:
 @pytest.fixture
 def programs(request):
     return Programs(request.path.parent / "programs")
+
+
+@pytest.fixture(scope="session")
+def shared():
+    if not (ROOT.parent / "shared/corpus").is_dir():
+        pytest.skip("the real traces and samples are not in ../shared")
+    return ROOT.parent / "shared"

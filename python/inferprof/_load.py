@@ -21,7 +21,7 @@ class Profile:
         *,
         include: str | Sequence[str] = (),
         exclude: str | Sequence[str] = (),
-        steady_state_skip: int = 0,
+        steady_state_skip: int | Literal["auto"] = 0,
         aggregate: bool = False,
     ) -> dict[str, Any]:
         """Section statistics of the latest run, or of all runs pooled."""

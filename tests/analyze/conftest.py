@@ -1,15 +1,4 @@
-from pathlib import Path
-
 import pytest
-
-SHARED = Path(__file__).parents[3] / "shared"
-
-
-@pytest.fixture(scope="session")
-def shared():
-    if not (SHARED / "corpus").is_dir():
-        pytest.skip("the corpus of real traces is not in ../shared")
-    return SHARED
 
 
 @pytest.fixture

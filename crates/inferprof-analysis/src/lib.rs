@@ -1,5 +1,6 @@
 //! Pure functions from a profile to an answer. Nothing here does I/O or knows a file format.
 
+pub mod compare;
 pub mod cover;
 pub mod gpu;
 pub mod percentiles;

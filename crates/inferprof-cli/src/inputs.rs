@@ -124,11 +124,15 @@ pub fn load_latest(catalog: &Catalog) -> Result<Profile, Error> {
     let latest = catalog.runs.last().ok_or_else(|| Error::Usage("there is no run to read".into()))?;
     let mut profile = load(latest)?;
     profile.warnings.extend(catalog.warnings.iter().cloned());
-    if catalog.runs.len() > 1 {
-        let (id, count) = (&latest.run.id, catalog.runs.len());
-        profile
-            .warnings
-            .push(format!("using {id}, the latest of {count} runs; choose with --run or --label"));
-    }
+    profile.warnings.extend(choice_of_latest(catalog));
     Ok(profile)
+}
+
+pub fn choice_of_latest(catalog: &Catalog) -> Option<String> {
+    let [_, .., latest] = &catalog.runs[..] else { return None };
+    Some(format!(
+        "using {}, the latest of {} runs; choose with --run or --label",
+        latest.run.id,
+        catalog.runs.len()
+    ))
 }

@@ -2,10 +2,14 @@
 
 mod commands;
 mod error;
+mod file_sets;
+mod gate;
 mod inputs;
 mod output;
+mod sampling;
 mod window;
 mod workload;
+mod worktree;
 
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -14,6 +18,7 @@ use clap::Parser;
 
 use commands::Command;
 pub use error::Error;
+pub use file_sets::{FLUSHED_KEY, flush_reactor_files};
 
 const BAD_INPUT: u8 = 2;
 

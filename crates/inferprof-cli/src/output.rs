@@ -38,8 +38,16 @@ pub fn protect_inputs(path: &Path, catalog: &Catalog) -> Result<(), Error> {
     }
 }
 
-/// An earlier file of that name is replaced only once the new one is whole.
+pub fn is_kind(path: &Path, extension: &str) -> bool {
+    path.extension().is_some_and(|found| found.eq_ignore_ascii_case(extension))
+}
+
 pub fn save(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), Error> {
+    save_quietly(path, write).inspect(|()| note(&format!("wrote {}", path.display())))
+}
+
+/// An earlier file of that name is replaced only once the new one is whole.
+pub fn save_quietly(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), Error> {
     let fill = |file: &File| {
         let mut out = BufWriter::new(file);
         write(&mut out)?;
@@ -57,7 +65,5 @@ pub fn save(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -
             Ok(draft.persist(path).map(drop)?)
         })
     };
-    saved.map_err(|cause| Error::Write { path: path.to_owned(), cause })?;
-    note(&format!("wrote {}", path.display()));
-    Ok(())
+    saved.map_err(|cause| Error::Write { path: path.to_owned(), cause })
 }

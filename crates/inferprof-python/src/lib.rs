@@ -7,6 +7,7 @@ mod extras;
 mod inheritance;
 mod lanes;
 mod raw;
+mod reactor;
 mod recorder;
 mod resumes;
 mod section;
@@ -24,6 +25,7 @@ mod _native {
         control::{active, adopt, child_environment, flag, flush, gpu_trace_path, hold, release, wind_up},
         events::{annotate, mark, metric, step},
         extras::{on_collection, set_gpu_trace},
+        reactor::{add_span, flush_reactor_files, ticks},
         resumes::{Resumes, add_suspended, discard},
         section::Section,
         surroundings::set_surroundings,

@@ -1,10 +1,12 @@
 //! Renders results. Nothing here computes a figure, and users' text never becomes markup or a control code.
 
 pub mod chart;
+pub mod compare;
 pub mod document;
 pub mod escape;
 pub mod gpu;
 mod json;
 pub mod machine;
+pub mod reactor;
 pub mod sections;
 pub mod units;

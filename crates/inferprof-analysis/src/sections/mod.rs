@@ -3,10 +3,13 @@
 mod filter;
 mod samples;
 mod self_time;
+mod shapes;
 mod statistics;
 mod tracing_cost;
+mod warm_up;
 
 pub use filter::PathFilter;
 pub use samples::{RunSummary, Samples};
+pub use shapes::Shape;
 pub use statistics::{Clock, Distribution, MetricStatistics, SectionReport, SectionRow, SectionStatistics};
 pub use tracing_cost::TracingCost;

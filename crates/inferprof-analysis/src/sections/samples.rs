@@ -6,8 +6,10 @@ use std::collections::BTreeMap;
 use inferprof_profile::*;
 use serde::Serialize;
 
-use super::TracingCost;
 use super::self_time::covered_by_children;
+use super::{Clock, PathFilter, TracingCost};
+
+const UNPOOLED: &str = "tables without samples cannot be pooled, so the latest one is shown";
 
 #[derive(Clone, Debug, Serialize)]
 pub struct RunSummary {
@@ -30,6 +32,8 @@ pub struct SectionSamples {
     pub event_durations: Vec<Nanos>,
     pub sync_durations: Vec<Nanos>,
     pub host_only: BTreeMap<HostOnly, usize>,
+    /// Where there are no samples.
+    pub summary: Option<Summary>,
     pub self_time: Nanos,
     pub suspended: Nanos,
 }
@@ -55,7 +59,74 @@ pub struct Samples {
     pub skip: usize,
 }
 
+impl RunSummary {
+    /// Whether a tracer was attached, at least for a while.
+    pub fn is_traced(&self) -> bool {
+        self.gpu_trace.is_some()
+            || matches!(self.run.format, Format::Kineto | Format::Nsys)
+            || self.run.metadata.contains_key("traced")
+    }
+}
+
+impl SectionSamples {
+    /// The durations that its statistics are of. Those of different clocks are never mixed.
+    pub fn timed(&self) -> (Clock, &[Nanos]) {
+        let on_gpu = [(Clock::GpuEvent, &self.event_durations), (Clock::GpuSync, &self.sync_durations)];
+        let (clock, durations) = on_gpu
+            .into_iter()
+            .find(|(_, durations)| !durations.is_empty())
+            .unwrap_or((Clock::Host, &self.durations));
+        (clock, durations)
+    }
+
+    pub fn total(&self) -> Nanos {
+        self.summary.map_or_else(
+            || self.timed().1.iter().copied().sum(),
+            |summary| Nanos((summary.mean * summary.count as f64) as i64),
+        )
+    }
+}
+
 impl Samples {
+    pub fn kept(&self, filter: &PathFilter) -> impl Iterator<Item = (PathId, &SectionSamples)> + use<'_> {
+        let kept = filter.keeps(&self.paths, &self.names);
+        self.paths
+            .ids()
+            .filter(move |path| kept[path.index()])
+            .map(|path| (path, &self.sections[path.index()]))
+    }
+
+    /// Without start times, self time is what the children's totals leave.
+    fn add_untimed(&mut self, profile: &Profile, own_ids: &[PathId]) {
+        let skip = if profile.run.metadata.contains_key(APPLIED_SKIP_KEY) { 0 } else { self.skip };
+        let mut totals = vec![Nanos::ZERO; own_ids.len()];
+        for Untimed { path, time, durations } in &profile.untimed {
+            let (samples, counted) =
+                (&mut self.sections[own_ids[path.index()].index()], past_warm_up(durations, skip));
+            samples.durations.extend(counted);
+            samples.event_durations.extend(counted.iter().filter(|_| matches!(time, SpanTime::GpuEvent(_))));
+            samples.sync_durations.extend(counted.iter().filter(|_| *time == SpanTime::GpuSync));
+            totals[path.index()] += counted.iter().copied().sum();
+        }
+        for summary in &profile.summaries {
+            let samples = &mut self.sections[own_ids[summary.path.index()].index()];
+            if samples.summary.replace(*summary).is_some()
+                && !self.warnings.iter().any(|warning| warning == UNPOOLED)
+            {
+                self.warnings.push(UNPOOLED.into());
+            }
+            totals[summary.path.index()] = samples.total();
+        }
+        let mut left = totals.clone();
+        profile
+            .paths
+            .ids()
+            .for_each(|path| left[profile.paths.parent(path).index()] += Nanos::ZERO - totals[path.index()]);
+        profile.paths.ids().for_each(|path| {
+            self.sections[own_ids[path.index()].index()].self_time += left[path.index()].max(Nanos::ZERO)
+        });
+    }
+
     pub fn skipping(skip: usize) -> Self {
         Self { skip, ..Self::default() }
     }
@@ -111,6 +182,7 @@ impl Samples {
                 samples.self_time = samples.self_time - covered_by_children(profile, all, &counted, inside);
             }
         }
+        self.add_untimed(profile, &own_ids);
     }
 
     fn add_metrics(&mut self, profile: &Profile) {
@@ -134,6 +206,10 @@ impl Samples {
 }
 
 /// A section that ran no more than `skip` times in a process keeps them all, or one-off work would vanish.
+fn past_warm_up<T>(samples: &[T], skip: usize) -> &[T] {
+    if samples.len() > skip { &samples[skip..] } else { samples }
+}
+
 fn after_warm_up<'a>(profile: &Profile, rows: &'a [u32], skip: usize) -> Cow<'a, [u32]> {
     if skip == 0 {
         return rows.into();
@@ -142,5 +218,5 @@ fn after_warm_up<'a>(profile: &Profile, rows: &'a [u32], skip: usize) -> Cow<'a,
     let mut sorted = rows.to_vec();
     sorted.sort_by_key(|&row| (process(row), profile.spans.intervals[row as usize].start));
     let by_process = sorted.chunk_by(|&a, &b| process(a) == process(b));
-    by_process.flat_map(|rows| if rows.len() > skip { &rows[skip..] } else { rows }).copied().collect()
+    by_process.flat_map(|rows| past_warm_up(rows, skip)).copied().collect()
 }

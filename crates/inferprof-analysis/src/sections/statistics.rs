@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use inferprof_profile::{Better, HostOnly, Names, Nanos, PathId, Paths};
+use inferprof_profile::{Better, HostOnly, Names, Nanos, PathId, Paths, Summary};
 
 use super::samples::SectionSamples;
 use super::{PathFilter, RunSummary, Samples};
@@ -145,6 +145,13 @@ impl SectionReport {
         self.paths.text(path, &self.names)
     }
 
+    /// As Reactor would write it.
+    pub fn unescaped_path(&self, path: PathId) -> String {
+        let mut names: Vec<_> = self.paths.ancestry(path).map(|part| self.name(part)).collect();
+        names.reverse();
+        names.join("/")
+    }
+
     /// The rows that have statistics.
     pub fn sections(&self) -> impl Iterator<Item = (PathId, &SectionStatistics)> + Clone {
         self.rows.iter().filter_map(|row| Some((row.path, row.statistics.as_ref()?)))
@@ -152,12 +159,23 @@ impl SectionReport {
 }
 
 fn summarise(mut section: SectionSamples, name: &str) -> Option<SectionStatistics> {
-    let host = Distribution::of(&mut section.durations)?;
-    let on_gpu =
-        [(Clock::GpuEvent, &mut section.event_durations), (Clock::GpuSync, &mut section.sync_durations)];
-    let on_gpu =
-        on_gpu.into_iter().find_map(|(clock, durations)| Some((clock, Distribution::of(durations)?)));
-    let (clock, time) = on_gpu.unwrap_or((Clock::Host, host));
+    let (clock, total) = (section.timed().0, section.total());
+    let summarised = section.summary.map(|Summary { count, mean, p50, p90, p99, max, .. }| Distribution {
+        count,
+        total,
+        mean,
+        min: f64::NAN,
+        p50,
+        p90,
+        p99,
+        max,
+    });
+    let host = Distribution::of(&mut section.durations).or(summarised)?;
+    let time = match clock {
+        Clock::Host => host,
+        Clock::GpuEvent => Distribution::of(&mut section.event_durations)?,
+        Clock::GpuSync => Distribution::of(&mut section.sync_durations)?,
+    };
     let is_frame = FRAME_NAMES.iter().any(|frame| name.contains(frame)) && time.mean > 0.0;
     let SectionSamples { self_time, suspended, .. } = section;
     Some(SectionStatistics {

@@ -2,9 +2,11 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use inferprof_analysis::gpu::{Options, Study};
+use inferprof_analysis::sections::Samples;
 use inferprof_profile::write::chrome;
 use inferprof_report::gpu::write_cb_timing;
 
+use crate::file_sets::{now, save_reactor_set};
 use crate::inputs::{Inputs, load_latest};
 use crate::window::Window;
 use crate::{Error, output};
@@ -15,6 +17,8 @@ enum Target {
     Chrome,
     /// The CPU and GPU lanes, as in cb_timing.json
     CbTiming,
+    /// Reactor's set of files, into the folder -o
+    Reactor,
 }
 
 /// Write a run in another tool's format
@@ -39,6 +43,16 @@ impl Export {
         let mut profile = load_latest(&catalog)?;
         self.window.cut(&mut profile)?;
         let lanes = match self.to {
+            Target::Reactor => {
+                let target = self.output.ok_or_else(|| Error::Usage("--to reactor needs -o DIR".into()))?;
+                let mut samples = Samples::default();
+                samples.add(&profile);
+                output::warn(&profile.warnings);
+                output::protect_inputs(&target, &catalog)?;
+                let json = save_reactor_set(samples, &target, profile.run.started.unwrap_or_else(now))?;
+                output::note(&format!("wrote {} and the files that go with it", json.display()));
+                return Ok(());
+            }
             Target::Chrome => None,
             Target::CbTiming => Some(
                 Study::new(&profile, &Options::default())

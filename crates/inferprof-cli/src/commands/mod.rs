@@ -1,6 +1,8 @@
 //! One module for each command.
 
 mod analyze;
+mod bench;
+mod compare;
 mod doctor;
 mod export;
 mod report;
@@ -13,8 +15,10 @@ use crate::Error;
 #[derive(clap::Subcommand)]
 pub enum Command {
     Run(run::Run),
-    Report(report::Report),
+    Report(Box<report::Report>),
     Analyze(Box<analyze::Analyze>),
+    Compare(compare::Compare),
+    Bench(bench::Bench),
     Export(export::Export),
     Doctor(doctor::Doctor),
 }
@@ -25,6 +29,8 @@ impl Command {
             Self::Run(run) => run.run(),
             Self::Report(report) => report.run().map(|()| 0),
             Self::Analyze(analyze) => analyze.run().map(|()| 0),
+            Self::Compare(compare) => compare.run(),
+            Self::Bench(bench) => bench.run(),
             Self::Doctor(doctor) => doctor.run(),
             Self::Export(export) => export.run().map(|()| 0),
         }
@@ -34,9 +40,7 @@ impl Command {
         match self {
             Self::Report(report) => report.write_json(out),
             Self::Analyze(analyze) => analyze.write_json(out),
-            Self::Run(_) | Self::Doctor(_) | Self::Export(_) => {
-                Err(Error::Usage("this command has no JSON result".into()))
-            }
+            _ => Err(Error::Usage("this command has no JSON result".into())),
         }
     }
 }

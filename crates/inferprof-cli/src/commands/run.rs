@@ -9,6 +9,7 @@ use inferprof_analysis::sections::{PathFilter, Samples, SectionReport};
 use inferprof_profile::read::Catalog;
 use inferprof_report::sections::{Layout, page};
 
+use crate::file_sets::flush_reactor_files;
 use crate::{Error, output, workload};
 
 /// Reading more than this for the summary would hold up the shutdown of a long-lived server.
@@ -30,6 +31,12 @@ pub struct Run {
     /// Run torch.profiler from step A (counted from 0) up to step B, and keep its trace in the recording
     #[arg(long, value_name = "A:B", value_parser = parse_steps)]
     gpu_trace: Option<String>,
+    /// Also write Reactor's set of files at the end
+    #[arg(long)]
+    enable_profiling: bool,
+    /// Where Reactor's files go, and without -o the recording too [default: the recording's folder]
+    #[arg(long, value_name = "DIR", requires = "enable_profiling")]
+    profiling_output_dir: Option<PathBuf>,
     /// The command and its arguments
     #[arg(required = true, trailing_var_arg = true, value_name = "CMD")]
     command: Vec<OsString>,
@@ -43,7 +50,11 @@ fn parse_steps(text: &str) -> Result<String, &'static str> {
 
 impl Run {
     pub fn run(self) -> Result<u8, Error> {
-        let folder = self.output.or(variable(&[DIR_VARIABLE]).map(Into::into)).unwrap_or("profiling".into());
+        let folder = self
+            .output
+            .or(self.profiling_output_dir.clone())
+            .or(variable(&[DIR_VARIABLE]).map(Into::into))
+            .unwrap_or("profiling".into());
         let settings =
             Settings { run: self.run_id.unwrap_or_else(random_run), ..Settings::new(&folder, self.label) };
         let (program, arguments) = (&self.command[0], &self.command[1..]);
@@ -73,6 +84,15 @@ impl Run {
         } else {
             // The exit code is the command's, whatever becomes of the summary.
             summarise(&files).unwrap_or_else(|error| output::warn(&[error.to_string()]));
+            if self.enable_profiling {
+                match flush_reactor_files(&files, self.profiling_output_dir.as_ref().unwrap_or(&folder)) {
+                    Ok(Some((json, _))) => {
+                        output::note(&format!("wrote {} and the files that go with it", json.display()))
+                    }
+                    Ok(None) => {}
+                    Err(error) => output::warn(&[error.to_string()]),
+                }
+            }
             if self.gpu_trace.is_some() && settings.files("gz").next().is_none() {
                 output::warn(
                     &["no GPU trace was kept; it needs torch, and calls of inferprof.step()".into()],

@@ -11,6 +11,7 @@ mod ranges;
 mod run;
 mod spans;
 mod time;
+mod untimed;
 mod window;
 
 pub use appending::TableLengths;
@@ -24,6 +25,7 @@ pub use ranges::{HostRange, RangeKind};
 pub use run::{Format, Run};
 pub use spans::{Args, HostOnly, Span, SpanDetail, SpanTime, Spans};
 pub use time::{Interval, Nanos, Time};
+pub use untimed::{APPLIED_SKIP_KEY, Summary, Untimed};
 
 /// One run: a launch with its descendants and ranks.
 #[derive(Debug, Default)]
@@ -34,6 +36,8 @@ pub struct Profile {
     pub processes: Vec<Process>,
     pub lanes: Vec<Lane>,
     pub spans: Spans,
+    pub untimed: Vec<Untimed>,
+    pub summaries: Vec<Summary>,
     pub ranges: Vec<HostRange>,
     pub devices: Vec<Device>,
     pub activities: Vec<Activity>,

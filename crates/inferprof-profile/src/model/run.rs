@@ -13,6 +13,9 @@ pub enum Format {
     Kineto,
     Nsys,
     CbTiming,
+    Reactor,
+    /// A CSV of statistics.
+    Summary,
 }
 
 #[derive(Clone, Debug, Default, Serialize)]

@@ -8,8 +8,10 @@ use std::path::{Path, PathBuf};
 use inferprof::format::GPU_TRACE_ENDING;
 
 use super::identify::{Identity, identify, rank, rank_in_name};
-use super::{Cause, Progress, ReadError, chrome, input, nsys, recording};
+use super::{Cause, Progress, ReadError, chrome, input, nsys, reactor, recording};
 use crate::{Format, Profile, Run, Time};
+
+const POOLED_TABLE: &str = "profiling_aggregate_sections.csv";
 
 #[derive(Debug)]
 pub struct StoredFile {
@@ -43,6 +45,8 @@ impl StoredRun {
         recording::read(logs.iter().map(|file| file.path.as_path()), &mut profile)?;
         for StoredFile { path, format, rank } in traces {
             let warnings = match format {
+                Format::Reactor => reactor::read(path, &mut profile),
+                Format::Summary => reactor::read_summary(path, &mut profile),
                 Format::Nsys => nsys::read(path, *rank, progress, &mut profile),
                 _ => input::open(path, progress)
                     .map_err(Cause::from)
@@ -58,6 +62,11 @@ impl StoredRun {
             profile.run.metadata.entry("gpu_names".into()).or_insert(names.join(", "));
         }
         Ok(profile)
+    }
+
+    /// Whether it is in a form that baselines are saved in.
+    pub fn may_be_baseline(&self) -> bool {
+        matches!(self.run.format, Format::Reactor | Format::Summary)
     }
 
     /// On disk.
@@ -91,6 +100,10 @@ impl StoredRun {
     }
 }
 
+fn is_trace(format: Format) -> bool {
+    matches!(format, Format::Chrome | Format::Nsys)
+}
+
 fn size(path: &Path) -> u64 {
     path.metadata().map_or(0, |file| file.len())
 }
@@ -105,7 +118,9 @@ pub struct Catalog {
 impl Catalog {
     pub fn discover(paths: &[PathBuf]) -> Result<Self, ReadError> {
         let (mut catalog, mut found) = (Self::default(), Vec::new());
-        for path in paths {
+        // A pattern such as profiling_*.json also matches Reactor's meta files, which are no runs.
+        let is_meta = |path: &&PathBuf| path.to_string_lossy().ends_with("_meta.json");
+        for path in paths.iter().filter(|path| !is_meta(path) || paths.iter().all(|path| is_meta(&path))) {
             let listed = match path.is_dir() {
                 true => catalog.list_folder(path),
                 false => identify(path)
@@ -123,10 +138,13 @@ impl Catalog {
             a.run.started.is_some() && (a.run.started, &a.run.id) == (b.run.started, &b.run.id)
         });
 
-        let traces = found.iter().filter(|(file, _)| file.run.format != Format::Recording).count();
+        let recorded = found.iter().filter(|(file, _)| file.run.format == Format::Recording);
+        let recorded: HashSet<_> = recorded.map(|(file, _)| file.run.id.clone()).collect();
+        found.retain(|(file, _)| file.made_from.as_ref().is_none_or(|run| !recorded.contains(run)));
+
+        let traces = found.iter().filter(|(file, _)| is_trace(file.run.format)).count();
         for (Identity { run, time, .. }, path) in found {
-            let rank =
-                (traces > 1 && run.format != Format::Recording).then(|| rank(&path, run.format)).flatten();
+            let rank = (traces > 1 && is_trace(run.format)).then(|| rank(&path, run.format)).flatten();
             let file = StoredFile { path, format: run.format, rank };
             match catalog.runs.iter_mut().find(|stored| stored.takes(&run, &file)) {
                 Some(stored) => stored.files.push(file),
@@ -145,6 +163,11 @@ impl Catalog {
         let mut paths: Vec<_> = entries.flatten().map(|entry| entry.path()).collect();
         paths.sort();
         paths.retain(|path| !(nsys::is_named_like_report(path) && path.with_extension("sqlite").exists()));
+        let is_baseline = |path: &&PathBuf| {
+            path.is_dir()
+                && path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"baseline_"))
+        };
+        let latest_baseline = paths.iter().rfind(is_baseline).cloned();
         let (mut found, mut unreadable) = (Vec::new(), Vec::new());
         for path in paths {
             match identify(&path) {
@@ -154,11 +177,25 @@ impl Catalog {
                 Err(cause) => unreadable.push(cause.at(&path)),
             }
         }
-        // An export saved beside its recording is no new run.
-        if found.iter().any(|(file, _)| file.run.format == Format::Recording) {
-            found.retain(|(file, _)| file.run.format == Format::Recording);
+        // An export or a table saved beside its source is no new run.
+        let weight = |file: &Identity| {
+            if is_trace(file.run.format) {
+                1
+            } else if file.run.format == Format::Summary {
+                0
+            } else {
+                2
+            }
+        };
+        let heaviest = found.iter().map(|(file, _)| weight(file)).max();
+        found.retain(|(file, _)| Some(weight(file)) == heaviest);
+        if found.iter().any(|(file, _)| file.run.id.starts_with(POOLED_TABLE)) {
+            found.retain(|(file, _)| file.run.id.starts_with(POOLED_TABLE));
         }
         if found.is_empty() {
+            if let Some(latest) = latest_baseline {
+                return self.list_folder(&latest);
+            }
             return Err(unreadable.into_iter().next().unwrap_or(Cause::NothingInFolder.at(folder)));
         }
         self.warnings.extend(unreadable.iter().map(|error| format!("skipped {error}")));

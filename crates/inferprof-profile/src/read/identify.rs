@@ -8,7 +8,7 @@ use std::time::UNIX_EPOCH;
 
 use regex_lite::Regex;
 
-use super::{Cause, chrome, input, nsys, recording};
+use super::{Cause, chrome, input, nsys, reactor, recording};
 use crate::{Format, Run, Time};
 
 const HEAD_BYTES: u64 = 128 << 10;
@@ -19,6 +19,8 @@ pub struct Identity {
     pub time: Option<Time>,
     /// False for JSON that shows no sign of being a trace so far.
     pub is_certain: bool,
+    /// The run that one of our files in Reactor's form was made from.
+    pub made_from: Option<String>,
 }
 
 pub fn identify(path: &Path) -> Result<Identity, Cause> {
@@ -29,6 +31,9 @@ pub fn identify(path: &Path) -> Result<Identity, Cause> {
     let head = input::read_up_to(path, HEAD_BYTES)?;
     let text = String::from_utf8_lossy(&head);
     let text = text.trim_start_matches('\u{feff}').trim_start();
+    if let Some((run, made_from)) = text.starts_with('{').then(|| reactor::identify(path, text)).flatten() {
+        return Ok(Identity { time: run.started, run, is_certain: true, made_from });
+    }
     let (format, is_certain) = if text.is_empty() {
         return Err(Cause::Empty);
     } else if head.starts_with(nsys::SQLITE_MAGIC)
@@ -39,16 +44,18 @@ pub fn identify(path: &Path) -> Result<Identity, Cause> {
     } else if text.starts_with(['{', '[']) && head.get(1) != Some(&0) {
         let signs = ["\"traceEvents\"", "\"ph\"", "\"schemaVersion\"", "\"generation_start\"", "\"records\""];
         (Format::Chrome, signs.iter().any(|sign| text.contains(sign)))
+    } else if reactor::is_summary(text) {
+        (Format::Summary, true)
     } else if matches!(head[..], [0xff, 0xfe, ..] | [0xfe, 0xff, ..] | [b'{' | b'[', 0, ..]) {
         return Err(Cause::Unreadable("the file is UTF-16; save it as UTF-8".into()));
     } else {
         let run = recording::identify(path, &head)?;
-        return Ok(Identity { time: run.started, run, is_certain: true });
+        return Ok(Identity { time: run.started, run, is_certain: true, made_from: None });
     };
     let id = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
     let written = file.modified().ok().and_then(|time| time.duration_since(UNIX_EPOCH).ok());
     let time = written.map(|since| Time(since.as_nanos() as i64));
-    Ok(Identity { run: Run { id, format, ..Run::default() }, time, is_certain })
+    Ok(Identity { run: Run { id, format, ..Run::default() }, time, is_certain, made_from: None })
 }
 
 /// The rank whose trace this is, by its `distributedInfo` wherever that stands, or else by its name.

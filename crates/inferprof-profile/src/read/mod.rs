@@ -9,9 +9,11 @@ mod json;
 mod launches;
 mod nesting;
 mod nsys;
+mod reactor;
 mod recording;
 mod registry;
 
 pub use catalog::{Catalog, StoredRun};
 pub use error::{Cause, ReadError};
 pub use input::Progress;
+pub use reactor::METADATA_NAMES as REACTOR_METADATA_NAMES;

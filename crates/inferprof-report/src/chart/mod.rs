@@ -1,6 +1,7 @@
 //! Pictures. Each is drawn as SVG, from which PNG and PDF are made.
 
 mod canvas;
+pub mod distributions;
 pub mod timeline;
 
 use std::io;

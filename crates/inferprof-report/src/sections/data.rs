@@ -1,5 +1,6 @@
 use std::io::{self, Write};
 
+use inferprof_analysis::compare::Comparison;
 use inferprof_analysis::sections::{Clock, RunSummary, SectionReport, SectionStatistics};
 use inferprof_profile::PathId;
 use serde::Serialize;
@@ -72,9 +73,15 @@ struct Report<'a, S, M> {
     hottest_by_mean: Vec<String>,
     hottest_by_p99: Vec<String>,
     metrics: M,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    comparison: Option<Value>,
 }
 
-pub fn write_json(report: &SectionReport, out: impl Write) -> io::Result<()> {
+pub fn write_json(
+    report: &SectionReport,
+    comparison: Option<&Comparison>,
+    out: impl Write,
+) -> io::Result<()> {
     let paths = |ranked: &[(PathId, _)]| ranked.iter().map(|(path, _)| report.full_path(*path)).collect();
     let sections = report.sections().map(|(path, section)| {
         let reasons = report.host_only.get(&path).into_iter().flatten();
@@ -93,6 +100,7 @@ pub fn write_json(report: &SectionReport, out: impl Write) -> io::Result<()> {
         hottest_by_mean: paths(&report.hottest_by_mean),
         hottest_by_p99: paths(&report.hottest_by_p99),
         metrics: Object(metrics),
+        comparison: comparison.map(|comparison| crate::compare::to_json(comparison, None)),
     };
     json::write(out, &report.warnings, result)
 }

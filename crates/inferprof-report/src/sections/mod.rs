@@ -6,7 +6,7 @@ mod page;
 pub use data::{write_csv, write_json};
 pub use page::{Layout, describe_run, page};
 
-fn better_name(better: inferprof_profile::Better) -> &'static str {
+pub(crate) fn better_name(better: inferprof_profile::Better) -> &'static str {
     match better {
         inferprof_profile::Better::Higher => "higher",
         inferprof_profile::Better::Lower => "lower",

@@ -122,7 +122,7 @@ fn facts(summary: &RunSummary) -> Vec<String> {
         git,
     ];
     let extent = [
-        Some(length(summary.wall)),
+        (summary.wall > Nanos::ZERO).then(|| length(summary.wall)),
         Some(counted(summary.processes, "process", "processes")),
         (summary.steps > 0).then(|| counted(summary.steps, "step", "steps")),
     ];

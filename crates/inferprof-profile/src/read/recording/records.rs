@@ -129,14 +129,26 @@ impl<'a> RecordReader<'a> {
     /// Replaces the stored path ids of the spans from `first_span` on with the profile's own.
     fn resolve_paths(&mut self, first_span: usize) {
         let Profile { spans, paths, names, .. } = self.profile;
-        let mut unknown =
-            |paths: &mut Paths| (paths.child(PathId::ROOT, names.intern(UNKNOWN)), NameId::EMPTY);
+        let unknown_name = names.intern(UNKNOWN);
+        let unknown = |paths: &mut Paths| (paths.child(PathId::ROOT, unknown_name), NameId::EMPTY);
         let mut resolved = vec![(PathId::ROOT, NameId::EMPTY)];
         for definition in self.paths.iter().copied().skip(1) {
             resolved.push(match definition {
                 Some((parent, name, category)) => {
                     let parent = resolved.get(parent.0 as usize).copied().unwrap_or_else(|| unknown(paths));
-                    (paths.child(parent.0, name), category)
+                    // Reactor's layer: a key may hold a path, and a timer has no parent.
+                    let path = match &names[category] {
+                        kind @ ("reactor" | "reactor_timer") => {
+                            let (parent, key) = (
+                                if kind == "reactor" { parent.0 } else { PathId::ROOT },
+                                names[name].to_owned(),
+                            );
+                            key.split('/')
+                                .fold(parent, |parent, part| paths.child(parent, names.intern(part)))
+                        }
+                        _ => paths.child(parent.0, name),
+                    };
+                    (path, category)
                 }
                 None => unknown(paths),
             });

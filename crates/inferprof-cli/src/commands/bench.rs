@@ -1,0 +1,171 @@
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::time::Instant;
+
+use inferprof::internal::{Settings, fold_dead_processes, random_run};
+use inferprof_analysis::compare::{Comparison, Doubt, Outcome, RunFigures};
+use inferprof_profile::read::Catalog;
+use inferprof_profile::{Better, Run};
+
+use crate::gate::GateFlags;
+use crate::sampling::Sampling;
+use crate::worktree::Worktree;
+use crate::{Error, output, workload};
+
+const WALL_TIME: &str = "wall_time_s";
+
+/// Run two commands, or one at two git revisions, in turn until it is clear whether the second is slower
+#[derive(clap::Args)]
+#[command(after_help = "Examples:\n  inferprof bench 'python serve.py' 'python serve.py --overlap'\n  \
+                        inferprof bench --revisions main HEAD 'python serve.py'")]
+pub struct Bench {
+    /// Shell commands: the baseline and the new one, or with --revisions just one
+    #[arg(required = true, num_args = 1..=2, value_name = "CMD")]
+    commands: Vec<String>,
+    /// Run the command in a temporary worktree of each
+    #[arg(long, num_args = 2, value_names = ["BASE", "NEW"])]
+    revisions: Vec<String>,
+    /// Runs on each side before the first verdict
+    #[arg(long, value_name = "N", default_value_t = 5, value_parser = clap::value_parser!(u16).range(1..))]
+    min_runs: u16,
+    /// The most runs on each side
+    #[arg(long, value_name = "N", default_value_t = 20, value_parser = clap::value_parser!(u16).range(1..))]
+    max_runs: u16,
+    /// Start no further pair of runs after this long
+    #[arg(long, value_name = "SECONDS", default_value_t = 600)]
+    max_time: u64,
+    /// Print one JSON object
+    #[arg(long)]
+    json: bool,
+    /// Also write profiling_comparison.md into this folder, or to a FILE.md
+    #[arg(short, long, value_name = "DIR")]
+    output: Option<PathBuf>,
+    #[command(flatten)]
+    gate: GateFlags,
+    #[command(flatten)]
+    sampling: Sampling,
+}
+
+struct Side<'a> {
+    name: &'static str,
+    command: &'a str,
+    worktree: Option<Worktree>,
+    folder: PathBuf,
+    /// Each run's id and seconds.
+    runs: Vec<(String, f64)>,
+}
+
+impl Side<'_> {
+    fn run_once(&mut self) -> Result<(), Error> {
+        let settings =
+            Settings { folder: self.folder.clone(), run: random_run(), label: Some(self.name.into()) };
+        let mut command = Command::new("sh");
+        // Standard output is for the result alone.
+        command
+            .args(["-c", self.command])
+            .envs(settings.child_environment())
+            .stdin(Stdio::null())
+            .stdout(std::io::stderr());
+        if let Some(worktree) = &self.worktree {
+            // Ahead of an editable install, which would make both sides import the user's own checkout.
+            let inherited = std::env::var_os("PYTHONPATH").unwrap_or_default();
+            let own = [worktree.root.join("src"), worktree.root.clone()].into_iter();
+            let paths = own.chain(std::env::split_paths(&inherited).filter(|path| path != Path::new("")));
+            command
+                .current_dir(&worktree.working_directory)
+                .env("PYTHONPATH", std::env::join_paths(paths).unwrap_or(inherited.clone()));
+        }
+        let started = Instant::now();
+        let status = workload::run(&mut command)
+            .map_err(|cause| Error::Launch { program: self.command.into(), cause })?;
+        let seconds = started.elapsed().as_secs_f64();
+        if !status.success() {
+            return Err(Error::Usage(format!(
+                "the {} command failed ({status}): {}",
+                self.name, self.command
+            )));
+        }
+        fold_dead_processes(&settings);
+        self.runs.push((settings.run, seconds));
+        output::note(&format!("{} run {}: {seconds:.2} s", self.name, self.runs.len()));
+        Ok(())
+    }
+
+    /// Every run gets its wall time, also one that recorded nothing.
+    fn with_wall_times(&self, mut recorded: Vec<RunFigures>) -> Vec<RunFigures> {
+        let runs = self.runs.iter().map(|(id, seconds)| {
+            let empty = || RunFigures {
+                run: Run::default(),
+                is_traced: false,
+                sections: Default::default(),
+                metrics: Default::default(),
+            };
+            let mut figures = recorded
+                .iter()
+                .position(|run| run.run.id == *id)
+                .map_or_else(empty, |index| recorded.swap_remove(index));
+            figures.metrics.insert(WALL_TIME.into(), (*seconds, Some(Better::Lower)));
+            figures
+        });
+        runs.collect()
+    }
+}
+
+impl Bench {
+    pub fn run(self) -> Result<u8, Error> {
+        if self.commands.len() != if self.revisions.is_empty() { 2 } else { 1 } {
+            return Err(Error::Usage(
+                "give two commands, each in quotes, or --revisions BASE NEW and one command".into(),
+            ));
+        }
+        let scratch = tempfile::tempdir()?;
+        let side = |index: usize, name: &'static str| {
+            let worktree = self
+                .revisions
+                .get(index)
+                .map(|revision| Worktree::add(revision, &scratch.path().join(format!("{name}-tree"))));
+            let command = &self.commands[index.min(self.commands.len() - 1)];
+            Ok::<_, Error>(Side {
+                name,
+                command,
+                worktree: worktree.transpose()?,
+                folder: scratch.path().join(name),
+                runs: Vec::new(),
+            })
+        };
+        let (mut sides, started, mut pairs) = ([side(0, "baseline")?, side(1, "new")?], Instant::now(), 0);
+        let comparison = loop {
+            // A B, then B A: a steady drift then hits both alike.
+            for index in [pairs % 2, 1 - pairs % 2] {
+                sides[usize::from(index)].run_once()?;
+            }
+            pairs += 1;
+            let is_over = pairs >= self.max_runs || started.elapsed().as_secs() >= self.max_time;
+            if is_over || pairs >= self.min_runs {
+                let comparison = self.compare(&sides)?;
+                let runs_could_help =
+                    comparison.doubts.iter().any(|doubt| matches!(doubt, Doubt::Noisy { .. }));
+                if is_over || comparison.outcome != Outcome::Inconclusive || !runs_could_help {
+                    break comparison;
+                }
+            }
+        };
+        self.gate.show(&comparison, self.json, self.output.as_deref())
+    }
+
+    fn compare(&self, sides: &[Side; 2]) -> Result<Comparison, Error> {
+        let recorded = |side: &Side| match side.folder.exists() {
+            true => Catalog::discover(std::slice::from_ref(&side.folder)),
+            false => Ok(Catalog::default()),
+        };
+        let ([baseline, new], warnings) =
+            GateFlags::figures([&recorded(&sides[0])?, &recorded(&sides[1])?], &self.sampling)?;
+        let looks = usize::from(self.max_runs.saturating_sub(self.min_runs)) + 1;
+        let mut comparison = self
+            .gate
+            .gate(looks)
+            .compare([&sides[0].with_wall_times(baseline), &sides[1].with_wall_times(new)]);
+        comparison.warnings.extend(warnings);
+        Ok(comparison)
+    }
+}

@@ -1,0 +1,48 @@
+use std::path::PathBuf;
+
+use crate::Error;
+use crate::gate::GateFlags;
+use crate::inputs::Inputs;
+use crate::sampling::Sampling;
+
+/// The regression gate: exits with 0 for a pass, 1 for a regression and 3 when it cannot tell
+#[derive(clap::Args)]
+#[command(after_help = "Examples:\n  inferprof compare baselines profiling -o reports\n  \
+                        inferprof compare profiling profiling --base-label round0 --label round1")]
+pub struct Compare {
+    /// The runs to compare against, or a saved baseline
+    base: PathBuf,
+    /// The runs to judge
+    new: PathBuf,
+    /// Only the runs of NEW with this label
+    #[arg(long)]
+    label: Option<String>,
+    /// Only the run of NEW whose id starts with this, or "latest"
+    #[arg(long, value_name = "ID")]
+    run: Option<String>,
+    /// The same as --label, for BASE
+    #[arg(long, value_name = "LABEL")]
+    base_label: Option<String>,
+    /// The same as --run, for BASE
+    #[arg(long, value_name = "ID")]
+    base_run: Option<String>,
+    /// Print one JSON object
+    #[arg(long)]
+    json: bool,
+    /// Also write profiling_comparison.md into this folder, or to a FILE.md
+    #[arg(short, long, value_name = "DIR")]
+    output: Option<PathBuf>,
+    #[command(flatten)]
+    gate: GateFlags,
+    #[command(flatten)]
+    sampling: Sampling,
+}
+
+impl Compare {
+    pub fn run(self) -> Result<u8, Error> {
+        let base = Inputs { paths: vec![self.base], run: self.base_run, label: self.base_label }.select()?;
+        let new = Inputs { paths: vec![self.new], run: self.run, label: self.label }.select()?;
+        let comparison = self.gate.compare([&base, &new], &self.sampling)?;
+        self.gate.show(&comparison, self.json, self.output.as_deref())
+    }
+}

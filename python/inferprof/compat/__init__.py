@@ -1,0 +1,1 @@
+"""Other profilers' interfaces, on top of inferprof."""

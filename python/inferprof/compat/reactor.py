@@ -1,0 +1,171 @@
+"""The profiler interface of Reactor's runtime. Switch by importing from here.
+
+Sections are recorded whenever inferprof records. Unlike in Reactor, asyncio tasks keep their own paths.
+"""
+
+from __future__ import annotations
+
+import importlib
+import os
+import threading
+import time
+from collections.abc import Callable
+from enum import Enum
+from typing import Any, Literal, TypeVar
+
+from inferprof import _native, profile
+
+__all__ = [
+    "BucketPreset",
+    "CudaTimingMode",
+    "NoOpProfiler",
+    "Profiler",
+    "get_ctx",
+    "get_profiler",
+    "profile_fn",
+    "set_profiler",
+]
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+# The reader splits names of these categories at "/", as Reactor does, and puts a timer at the top.
+_SECTION, _TIMER = "reactor", "reactor_timer"
+
+
+class CudaTimingMode(Enum):
+    NONE = "none"
+    EVENT = "event"
+    SYNC = "sync"
+
+
+class BucketPreset(Enum):
+    """Accepted wherever Reactor takes buckets. Files keep every sample, and need none."""
+
+    FAST = "fast"
+    INFERENCE = "inference"
+    TTFF = "ttff"
+    SLOW = "slow"
+
+
+def _gpu(mode: CudaTimingMode | str) -> Literal["event", "sync"] | None:
+    # By value, so that Reactor's own enum works too.
+    chosen = CudaTimingMode(getattr(mode, "value", mode))
+    return "event" if chosen is CudaTimingMode.EVENT else "sync" if chosen is CudaTimingMode.SYNC else None
+
+
+class _Section:
+    """Afterwards `elapsed_ms` is its time on the host."""
+
+    __slots__ = ("_native", "_started", "elapsed_ms")
+
+    def __init__(self, native: _native.Section | None) -> None:
+        self._native = native
+        self._started = self.elapsed_ms = 0.0
+
+    def __enter__(self) -> _Section:
+        if self._native is not None:
+            self._native.__enter__()
+            self._started = time.perf_counter()
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        if self._native is not None:
+            self._native.__exit__()
+            self.elapsed_ms = (time.perf_counter() - self._started) * 1e3
+
+
+class _Timer:
+    """Times from `start` to `stop`, in whichever threads, as a top-level section."""
+
+    def __init__(self, key: str) -> None:
+        self._key = key
+        self._started: int | None = None
+
+    def start(self) -> None:
+        if self._started is not None:
+            raise RuntimeError(f"the timer {self._key!r} is already running")
+        self._started = _native.ticks()
+
+    def stop(self) -> None:
+        if self._started is None:
+            raise RuntimeError(f"the timer {self._key!r} is not running")
+        started, self._started = self._started, None
+        _native.add_span(_native.section(self._key, category=_TIMER), started)
+
+    def cancel(self) -> None:
+        self._started = None
+
+
+class _NoTimer:
+    def start(self) -> None: ...
+    def stop(self) -> None: ...
+    def cancel(self) -> None: ...
+
+
+class NoOpProfiler:
+    def section(
+        self, key: str, cuda_timing: CudaTimingMode = CudaTimingMode.NONE, bucket_boundaries: object = None
+    ) -> _Section:
+        return _Section(None)
+
+    def timer(self, key: str, bucket_boundaries: object = None) -> _NoTimer:
+        return _NoTimer()
+
+    def flush(self, output_path: str | os.PathLike[str] | None = None) -> None: ...
+    def shutdown(self) -> None: ...
+
+
+class Profiler:
+    def __init__(self) -> None:
+        self._flushing = threading.Lock()
+
+    def section(
+        self, key: str, cuda_timing: CudaTimingMode = CudaTimingMode.NONE, bucket_boundaries: object = None
+    ) -> _Section:
+        return _Section(_native.section(key, gpu=_gpu(cuda_timing), category=_SECTION))
+
+    def timer(self, key: str, bucket_boundaries: object = None) -> _Timer:
+        return _Timer(key)
+
+    def flush(self, output_path: str | os.PathLike[str] | None = None) -> None:
+        """Write Reactor's files for this process's sections since the last flush, if there are any."""
+        with self._flushing:
+            _native.flush_reactor_files(output_path)
+
+    def shutdown(self) -> None:
+        self.flush()
+
+
+_profiler: Profiler | NoOpProfiler = Profiler()
+
+
+def get_profiler() -> Profiler | NoOpProfiler:
+    return _profiler
+
+
+def set_profiler(profiler: Profiler | NoOpProfiler) -> None:
+    global _profiler
+    _profiler = profiler
+
+
+def profile_fn(section_name: str, cuda_timing: CudaTimingMode = CudaTimingMode.NONE) -> Callable[[F], F]:
+    return profile(section_name, gpu=_gpu(cuda_timing), category=_SECTION)
+
+
+class _Context:
+    def profiler(self) -> Profiler | NoOpProfiler:
+        return _profiler
+
+    def __getattr__(self, name: str) -> Any:
+        try:
+            real = importlib.import_module("reactor_runtime").get_ctx
+        except (ImportError, AttributeError) as error:
+            raise AttributeError(
+                f"get_ctx().{name} needs a Reactor runtime that has get_ctx: {error}"
+            ) from error
+        return getattr(real(), name)
+
+
+def get_ctx() -> _Context:
+    """Its `profiler()` is ours; everything else is the real runtime's."""
+    return _Context()
