@@ -43,11 +43,14 @@ def test_a_killed_command_is_reported_and_leaves_one_small_file(cli, folder, cou
 
 @pytest.mark.parametrize("sent", [signal.SIGTERM, signal.SIGINT])
 def test_a_signal_reaches_the_command(cli, sent):
-    code = f"signal.pthread_sigmask(0, [{sent}])\nprint(flush=True)\nsys.exit(signal.sigwait([{sent}]) + 10)"
-    with subprocess.Popen([cli.path, "run", *python(code)], stdout=subprocess.PIPE) as process:
+    code = f"signal.pthread_sigmask(0, [{sent}])\nprint(flush=True)\n"
+    code += f"sys.exit(signal.sigtimedwait([{sent}], 30).si_signo + 10)"
+    # A background job inherits an ignored SIGINT, and `run` leaves an ignored signal alone.
+    options = {"stdout": subprocess.PIPE, "preexec_fn": lambda: signal.signal(sent, signal.SIG_DFL)}
+    with subprocess.Popen([cli.path, "run", *python(code)], **options) as process:
         process.stdout.readline()
         process.send_signal(sent)
-        assert process.wait(timeout=60) == sent + 10
+        assert process.wait() == sent + 10
 
 
 def test_an_uninstrumented_or_missing_command_is_explained(cli):

@@ -1,6 +1,6 @@
 //! What `compare`, `bench` and `report --compare-to` share.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use inferprof_analysis::compare::{Comparison, Gate, Outcome, RunFigures};
 use inferprof_profile::APPLIED_SKIP_KEY;
@@ -18,6 +18,17 @@ pub struct GateFlags {
     /// List only the N worst regressions
     #[arg(long, value_name = "N")]
     pub top_regressions: Option<usize>,
+}
+
+/// Where the result of `compare` or `bench` goes.
+#[derive(clap::Args)]
+pub struct Destination {
+    /// Print one JSON object
+    #[arg(long)]
+    json: bool,
+    /// Also write profiling_comparison.md into this folder, or to a FILE.md
+    #[arg(short, long, value_name = "DIR")]
+    output: Option<PathBuf>,
 }
 
 fn parse_percent(text: &str) -> Result<f64, &'static str> {
@@ -85,10 +96,10 @@ impl GateFlags {
     }
 
     /// Returns the exit code.
-    pub fn show(&self, comparison: &Comparison, json: bool, target: Option<&Path>) -> Result<u8, Error> {
+    pub fn show(&self, comparison: &Comparison, to: &Destination) -> Result<u8, Error> {
         output::warn(&comparison.warnings);
-        target.map(|target| self.save(comparison, target)).transpose()?;
-        let printed = output::print(|out| match json {
+        to.output.as_deref().map(|target| self.save(comparison, target)).transpose()?;
+        let printed = output::print(|out| match to.json {
             true => write_json(comparison, self.top_regressions, out),
             false => write!(out, "{}", page(comparison, self.top_regressions, false).text()),
         });

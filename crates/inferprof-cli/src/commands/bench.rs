@@ -7,7 +7,7 @@ use inferprof_analysis::compare::{Comparison, Doubt, Outcome, RunFigures};
 use inferprof_profile::read::Catalog;
 use inferprof_profile::{Better, Run};
 
-use crate::gate::GateFlags;
+use crate::gate::{Destination, GateFlags};
 use crate::sampling::Sampling;
 use crate::worktree::Worktree;
 use crate::{Error, output, workload};
@@ -34,12 +34,8 @@ pub struct Bench {
     /// Start no further pair of runs after this long
     #[arg(long, value_name = "SECONDS", default_value_t = 600)]
     max_time: u64,
-    /// Print one JSON object
-    #[arg(long)]
-    json: bool,
-    /// Also write profiling_comparison.md into this folder, or to a FILE.md
-    #[arg(short, long, value_name = "DIR")]
-    output: Option<PathBuf>,
+    #[command(flatten)]
+    destination: Destination,
     #[command(flatten)]
     gate: GateFlags,
     #[command(flatten)]
@@ -150,7 +146,7 @@ impl Bench {
                 }
             }
         };
-        self.gate.show(&comparison, self.json, self.output.as_deref())
+        self.gate.show(&comparison, &self.destination)
     }
 
     fn compare(&self, sides: &[Side; 2]) -> Result<Comparison, Error> {

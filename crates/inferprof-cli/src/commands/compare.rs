@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use crate::Error;
-use crate::gate::GateFlags;
+use crate::gate::{Destination, GateFlags};
 use crate::inputs::Inputs;
 use crate::sampling::Sampling;
 
@@ -26,12 +26,8 @@ pub struct Compare {
     /// The same as --run, for BASE
     #[arg(long, value_name = "ID")]
     base_run: Option<String>,
-    /// Print one JSON object
-    #[arg(long)]
-    json: bool,
-    /// Also write profiling_comparison.md into this folder, or to a FILE.md
-    #[arg(short, long, value_name = "DIR")]
-    output: Option<PathBuf>,
+    #[command(flatten)]
+    destination: Destination,
     #[command(flatten)]
     gate: GateFlags,
     #[command(flatten)]
@@ -43,6 +39,6 @@ impl Compare {
         let base = Inputs { paths: vec![self.base], run: self.base_run, label: self.base_label }.select()?;
         let new = Inputs { paths: vec![self.new], run: self.run, label: self.label }.select()?;
         let comparison = self.gate.compare([&base, &new], &self.sampling)?;
-        self.gate.show(&comparison, self.json, self.output.as_deref())
+        self.gate.show(&comparison, &self.destination)
     }
 }

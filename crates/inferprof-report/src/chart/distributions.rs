@@ -13,6 +13,14 @@ const BOX: &str = "#457b9d";
 const MEAN: &str = "#d1495b";
 const WIDTH: f64 = 1400.0;
 
+/// The start gives way, since it is what long paths have in common.
+fn label(path: &str, limit: usize) -> String {
+    match path.chars().count().checked_sub(limit) {
+        Some(surplus @ 1..) => ['…'].into_iter().chain(path.chars().skip(surplus + 1)).collect(),
+        _ => path.to_owned(),
+    }
+}
+
 fn canvas(height: f64, title: &str, note: &str) -> Canvas {
     let mut canvas = Canvas::new(WIDTH, height);
     canvas.text((30.0, 34.0), Anchor::Start, 18.0, INK, &shorten(title, 120));
@@ -24,8 +32,8 @@ fn canvas(height: f64, title: &str, note: &str) -> Canvas {
 pub fn box_plot(shapes: &[Shape], title: &str) -> Picture {
     const ROW: f64 = 26.0;
     const TOP: f64 = 96.0;
-    let labels: Vec<_> = shapes.iter().map(|shape| shorten(&shape.path, 64)).collect();
-    let left = 50.0 + 7.6 * labels.iter().map(|label| label.chars().count()).max().unwrap_or(0) as f64;
+    let labels: Vec<_> = shapes.iter().map(|shape| label(&shape.path, 72)).collect();
+    let left = 50.0 + 7.2 * labels.iter().map(|label| label.chars().count()).max().unwrap_or(0) as f64;
     let (width, bottom) = (WIDTH - left - 190.0, TOP + ROW * shapes.len() as f64);
     let note = "Box: quartiles and median. Line: minimum to maximum. Red: mean ± standard deviation.";
     let mut canvas = canvas(bottom + 40.0, title, note);
@@ -81,7 +89,7 @@ pub fn histograms(shapes: &[Shape], title: &str) -> Picture {
     for (index, shape) in shapes.iter().enumerate() {
         let (x, y) = (30.0 + CELL.0 * (index % 3) as f64, 90.0 + CELL.1 * (index / 3) as f64);
         let (base, tallest) = (y + 26.0 + PLOT.1, shape.bins.iter().copied().max().unwrap_or(1));
-        canvas.text((x, y), Anchor::Start, 12.5, INK, &shorten(&shape.path, 56));
+        canvas.text((x, y), Anchor::Start, 12.5, INK, &label(&shape.path, 60));
         let facts = format!(
             "n = {}, median {}, tallest bar {}",
             count(shape.count),
