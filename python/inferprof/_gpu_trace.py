@@ -30,9 +30,12 @@ class _Trace:
             if self.steps_done >= self.end:
                 self.stop()
         elif self.steps_done >= self.end:
-            self.give_up("torch was not loaded")
+            self.give_up("the program had not loaded torch, or had not used its GPU")
         elif self.steps_done >= self.first and "torch.profiler" in sys.modules:
-            self.start()
+            cuda = sys.modules["torch"].cuda
+            # Tracing the GPU any earlier would initialise CUDA for the program.
+            if cuda.is_initialized() or cuda.device_count() == 0:
+                self.start()
 
     def give_up(self, reason: str) -> None:
         _finish()
@@ -109,6 +112,8 @@ def recording_ends() -> None:
         return
     if trace.profiler is not None:
         _guarded(trace, trace.stop)
+        if _trace is not None:
+            trace.give_up("the recording ended before the last of them, and on another thread")
     elif trace.steps_done:
         trace.give_up(f"there were only {trace.steps_done} steps")
     _finish()

@@ -98,7 +98,7 @@ def test_metrics_are_judged_in_their_own_direction_also_from_a_baseline(cli, fol
                 inferprof.metric("tokens_per_s", rate + run, better="higher")
                 inferprof.metric("latency", rate + run, better="lower")
     cli("report", folder, "--label", "old", "--save-baseline", "baselines")
-    for base in ([folder, "--base-label", "old"], ["baselines"]):
+    for base in ([folder, "--base-label", "old"], [folder], ["baselines"]):
         metrics = cli.json("compare", base[0], folder, *base[1:], "--label", "new", code=1)["metrics"]
         assert {name: row["status"] for name, row in metrics.items()} == {
             "tokens_per_s": "regressed",
@@ -160,3 +160,18 @@ def test_bench_at_two_revisions_leaves_the_checkout_alone(cli):
     assert result["sections"]["work"]["status"] == "improved"
     assert (git("status", "--short"), len(git("worktree", "list").splitlines())) == (" M serve.py\n", 1)
     assert "no revision" in cli("bench", "--revisions", "HEAD", "typo", "true", code=2).stderr
+
+
+def test_what_medians_cannot_show_gets_a_warning(cli):
+    base = write("base", *[{"tail": [10] * 50, "calls": [10] * 20}] * 3)
+    new = write("new", *[{"tail": [10] * 40 + [200] * 10, "calls": [10] * 200, "extra": [900]}] * 3)
+    calls, extra, tail = cli.json("compare", base, new)["warnings"]
+    assert "10.0 times as often" in calls and "is new" in extra and "P99 is not judged" in tail
+
+
+def test_a_section_that_most_new_runs_lack_is_gone(cli):
+    whole = {"x": [10] * 20, "y": [10] * 20}
+    result = cli.json(
+        "compare", write("base", *[whole] * 5), write("new", whole, *[{"x": [10] * 20}] * 4), code=3
+    )
+    assert result["reasons"][0].startswith("y mattered and is gone")

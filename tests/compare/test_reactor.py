@@ -70,6 +70,7 @@ def test_a_baseline_csv_survives_a_spreadsheet(cli, saved):
         (CSV.replace(".", ","), "more cells"),
         (CSV.replace("1.25", "1.250.000"), "not a plain number"),
         (CSV.replace("1.25", "1250"), "mangled"),
+        (CSV.replace("frame", ""), "is empty"),
     ],
 )
 def test_an_ambiguous_csv_is_refused(cli, saved, cause):
@@ -159,3 +160,17 @@ def test_charts_follow_the_flags(cli):
     for chart in ("boxplot", "histograms"):
         texts = {element.text for element in ElementTree.parse(f"all/profiling_aggregate_{chart}.svg").iter()}
         assert {"[v2] Wan", "frame/<a>"} < texts and "load" not in texts
+
+
+def test_flushes_go_to_the_folder_for_reactors_files(cli, programs):
+    cli(
+        "run",
+        "-o",
+        "ours",
+        "--enable-profiling",
+        "--profiling-output-dir",
+        "theirs",
+        "--",
+        *programs.command("reactor_user"),
+    )
+    assert cli.json("report", "theirs", "--aggregate")["sections"]["first_frame"]["count"] == 6

@@ -81,6 +81,8 @@ pub fn save_baseline(runs: &[StoredRun], skip: usize, parent: &Path) -> Result<P
     Ok(folder)
 }
 
+/// Where `flush` writes, if not into the recording's folder.
+pub const REACTOR_DIR_VARIABLE: &str = "INFERPROF_REACTOR_DIR";
 /// In a process's metadata: how many of its sections are in Reactor's files already.
 pub const FLUSHED_KEY: &str = "reactor_flushed_sections";
 

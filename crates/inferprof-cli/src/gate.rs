@@ -63,7 +63,9 @@ impl GateFlags {
                 "the baseline was saved with a warm-up of {skip} samples, so that is what both sides skip"
             ));
         } else if skip > 0 {
-            warnings.push(format!("the first {skip} samples of each section are left out on both sides"));
+            warnings.push(format!(
+                "the first {skip} samples of each section that has more are left out on both sides"
+            ));
         }
         let mut figures = [Vec::new(), Vec::new()];
         for (side, figures) in sides.iter().zip(&mut figures) {

@@ -18,7 +18,7 @@ use clap::Parser;
 
 use commands::Command;
 pub use error::Error;
-pub use file_sets::{FLUSHED_KEY, flush_reactor_files};
+pub use file_sets::{FLUSHED_KEY, REACTOR_DIR_VARIABLE, flush_reactor_files};
 
 const BAD_INPUT: u8 = 2;
 

@@ -35,6 +35,7 @@ pub fn add_span(py: Python, section: &Section, start: u64) -> PyResult<()> {
 #[pyfunction]
 pub fn flush_reactor_files(py: Python, target: Option<PathBuf>) -> PyResult<()> {
     let Some(settings) = switch::settings() else { return Ok(()) };
+    let target = target.or_else(|| std::env::var_os(inferprof_cli::REACTOR_DIR_VARIABLE).map(PathBuf::from));
     let flushed = py.detach(|| {
         switch::flush();
         let own = settings.folder.join(format!("{}{}.", settings.file_prefix(), std::process::id()));

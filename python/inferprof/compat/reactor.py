@@ -149,6 +149,7 @@ def set_profiler(profiler: Profiler | NoOpProfiler) -> None:
 
 
 def profile_fn(section_name: str, cuda_timing: CudaTimingMode = CudaTimingMode.NONE) -> Callable[[F], F]:
+    """It follows the recorder, whatever `set_profiler` was given."""
     return profile(section_name, gpu=_gpu(cuda_timing), category=_SECTION)
 
 

@@ -16,6 +16,7 @@ pub struct SectionFigures {
     /// None where the format does not say.
     pub clock: Option<Clock>,
     pub count: usize,
+    pub mean: f64,
     /// Of the time in the run's top-level sections.
     pub share: f64,
     pub median: Observation,
@@ -69,7 +70,17 @@ impl RunFigures {
                 (section.total().share_of(whole), parent(path).map(|parent| paths.text(parent, names)));
             Some((
                 paths.text(path, names),
-                SectionFigures { clock: knows_clocks.then_some(clock), count, share, median, p99, parent },
+                SectionFigures {
+                    clock: knows_clocks.then_some(clock),
+                    count,
+                    mean: section
+                        .summary
+                        .map_or(section.total().as_f64() / count as f64, |summary| summary.mean),
+                    share,
+                    median,
+                    p99,
+                    parent,
+                },
             ))
         });
         let metrics = samples

@@ -10,7 +10,7 @@ use inferprof_profile::Better;
 use serde::Serialize;
 
 pub use figures::RunFigures;
-use figures::SectionFigures;
+use figures::{FEWEST_FOR_P99, SectionFigures};
 pub use test::{ASSUMED_SPREAD, Estimate};
 use test::{Observation, Sides};
 
@@ -108,6 +108,30 @@ fn one_sided<T>(found: &[Vec<T>; 2]) -> Option<Status> {
     }
 }
 
+/// A large change in a large section, of a kind that medians do not show and the gate does not judge.
+fn blind_spot(path: &str, found: &[Vec<&SectionFigures>; 2], row: &Row) -> Option<String> {
+    const NOTABLE: f64 = 1.5;
+    let share = found.iter().map(|side| mean(side, |run| run.share)).fold(0.0, f64::max);
+    let ratio = |figure: fn(&SectionFigures) -> f64| mean(&found[1], figure) / mean(&found[0], figure);
+    let (calls, length) = (ratio(|run| run.count as f64), ratio(|run| run.mean));
+    let note = match row.status {
+        _ if share < MATTERS.0 => return None,
+        Status::Regressed => return None,
+        Status::Added => format!("is new, and has {:.0}% of the time", share * 100.0),
+        Status::Removed => format!("is gone, and had {:.0}% of the time", share * 100.0),
+        _ if calls >= NOTABLE => {
+            format!("is called {calls:.1} times as often, which the gate does not judge")
+        }
+        _ if length >= NOTABLE && row.p99.is_none() => {
+            format!(
+                "has {length:.1} times the mean, but its P99 is not judged with under {FEWEST_FOR_P99} samples a run"
+            )
+        }
+        _ => return None,
+    };
+    Some(format!("{path} {note}"))
+}
+
 impl Gate {
     fn judge(&self, estimate: &Estimate, better: Better, significance: f64) -> (Status, f64, f64) {
         let (worsening, bound) = match better {
@@ -185,6 +209,11 @@ impl Gate {
             } else if matters && row.status == Status::Removed {
                 result.doubts.push(Doubt::Vanished(path.clone()));
             }
+            let mostly_gone = 2 * found[1].len() < runs[1].len() && 2 * found[0].len() > runs[0].len();
+            result.doubts.extend(
+                (matters && mostly_gone && row.typical.is_some()).then(|| Doubt::Vanished(path.clone())),
+            );
+            result.warnings.extend(blind_spot(path, found, &row));
             result.sections.insert(path.clone(), row);
         }
         explain(&mut result.sections, &sections);

@@ -1,5 +1,7 @@
 use std::path::PathBuf;
 
+use inferprof_profile::read::{Catalog, StoredRun};
+
 use crate::Error;
 use crate::gate::{Destination, GateFlags};
 use crate::inputs::Inputs;
@@ -36,9 +38,21 @@ pub struct Compare {
 
 impl Compare {
     pub fn run(self) -> Result<u8, Error> {
-        let base = Inputs { paths: vec![self.base], run: self.base_run, label: self.base_label }.select()?;
-        let new = Inputs { paths: vec![self.new], run: self.run, label: self.label }.select()?;
+        let mut base =
+            Inputs { paths: vec![self.base], run: self.base_run, label: self.base_label }.select()?;
+        let mut new = Inputs { paths: vec![self.new], run: self.run, label: self.label }.select()?;
+        // With one folder for both, what is selected for one side is no part of the other.
+        if base.runs.len() > new.runs.len() {
+            leave_out(&mut base, &new);
+        } else if new.runs.len() > base.runs.len() {
+            leave_out(&mut new, &base);
+        }
         let comparison = self.gate.compare([&base, &new], &self.sampling)?;
         self.gate.show(&comparison, &self.destination)
     }
+}
+
+fn leave_out(larger: &mut Catalog, other: &Catalog) {
+    let file = |stored: &StoredRun| stored.files[0].path.canonicalize().ok();
+    larger.runs.retain(|stored| !other.runs.iter().any(|theirs| file(theirs) == file(stored)));
 }

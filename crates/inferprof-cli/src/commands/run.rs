@@ -60,6 +60,8 @@ impl Run {
         let (program, arguments) = (&self.command[0], &self.command[1..]);
         let mut command = Command::new(program);
         command.envs(self.gpu_trace.as_ref().map(|steps| ("INFERPROF_GPU_TRACE", steps)));
+        let reactor_folder = self.profiling_output_dir.as_ref().map(std::path::absolute).transpose()?;
+        command.envs(reactor_folder.map(|folder| (crate::REACTOR_DIR_VARIABLE, folder)));
         // Found out here, or every process of the run would warn.
         let writable = probe(&settings.folder).inspect_err(|error| {
             output::warn(&[format!(

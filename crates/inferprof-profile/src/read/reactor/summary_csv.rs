@@ -76,6 +76,13 @@ pub fn read_summary(path: &Path, profile: &mut Profile) -> Result<Vec<String>, C
                 .strip_prefix('\'')
                 .filter(|rest| rest.starts_with(['=', '+', '-', '@']))
                 .unwrap_or(cell(0));
+            if name.is_empty() {
+                return Err(refuse("section_path is empty".into()));
+            }
+            let above = profile.summaries.iter().fold(0, |sum: usize, row| sum.saturating_add(row.count));
+            if ["total", "sum"].iter().any(|word| name.eq_ignore_ascii_case(word)) && count == above {
+                return Err(refuse(format!("'{name}' adds up the rows above it; delete that row")));
+            }
             let path = add_path(profile, name.split('/'));
             if profile.summaries.iter().any(|earlier| earlier.path == path) {
                 return Err(refuse(format!("a second row for {name}")));
