@@ -87,7 +87,7 @@ def test_warm_up_is_found_and_skipped_on_both_sides(cli):
         write(name, *[{"work": [90] * slow + [10] * 12}] * 3) for name, slow in [("base", 2), ("new", 9)]
     )
     result = cli.json("compare", base, new, "--steady-state-skip", "auto")
-    assert "first 9 samples" in result["warnings"][0] and result["sections"]["work"]["change"] == 0
+    assert "first 9 samples" in result["warnings"][-1] and result["sections"]["work"]["change"] == 0
     assert cli.json("report", new, "--steady-state-skip", "auto")["sections"]["work"]["max_ms"] == 10
 
 
