@@ -22,11 +22,11 @@ test: install
 	cargo test --locked --workspace --exclude inferprof-python
 	$(BIN)/pytest
 
-# The recorder's tests on the other supported versions of Python.
+# The recorder's and the line profiler's tests on the other supported versions of Python.
 test-pythons: $(BIN)/maturin
 	set -e; for version in $(OTHER_PYTHONS); do \
 		scripts/environment $$version recorder-test; \
-		target/python$$version/bin/pytest tests/recorder; \
+		target/python$$version/bin/pytest tests/recorder tests/lines/test_timing.py tests/lines/test_targets.py tests/lines/test_drill_down.py; \
 	done
 
 test-packaging: $(BIN)/maturin

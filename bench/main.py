@@ -5,6 +5,7 @@ import tempfile
 from pathlib import Path
 
 import gate
+import lines
 import recorder
 import traces
 
@@ -14,6 +15,7 @@ SUITES = {
     "scale": recorder.ten_million_sections,
     "import": recorder.import_time,
     "gpu": recorder.gpu_sections,
+    "lines": lines.probes,
     "gate": gate.simulations,
     "gate-real": gate.real_runs,
     "trace": traces.diffusion_trace,

@@ -12,6 +12,10 @@ fn main() {
         "Python.h is not in {}: install Python's headers (python3-dev on Debian and Ubuntu)",
         include.display()
     );
-    println!("cargo::rerun-if-changed=src/raw/thread_state.c");
-    cc::Build::new().file("src/raw/thread_state.c").include(include).compile("thread_state");
+    println!("cargo::rerun-if-changed=src/raw");
+    cc::Build::new()
+        .file("src/raw/thread_state.c")
+        .file("src/raw/watched_exec.c")
+        .include(include)
+        .compile("thread_state");
 }

@@ -13,20 +13,24 @@ def when_imported(name: str, action: Callable[[], None]) -> None:
     if name in sys.modules:
         action()
     else:
-        sys.meta_path.insert(0, _Finder(name, action))
+        after_imports(name.__eq__, lambda _: action())
+
+
+def after_imports(is_wanted: Callable[[str], bool], action: Callable[[ModuleType], None]) -> None:
+    sys.meta_path.insert(0, _Finder(is_wanted, action))
 
 
 class _Finder:
     # It stays installed: removing it would make an import that is under way in another thread skip a finder.
-    def __init__(self, name: str, action: Callable[[], None]) -> None:
-        self._name = name
+    def __init__(self, is_wanted: Callable[[str], bool], action: Callable[[ModuleType], None]) -> None:
+        self._is_wanted = is_wanted
         self._action = action
         self._searching = False
 
     def find_spec(
         self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
     ) -> ModuleSpec | None:
-        if name != self._name or self._searching:
+        if self._searching or name in sys.modules or not self._is_wanted(name):
             return None
         from importlib.util import find_spec
 
@@ -35,13 +39,13 @@ class _Finder:
             spec = find_spec(name)
         finally:
             self._searching = False
-        if spec is not None and spec.loader is not None:
+        if spec is not None and hasattr(spec.loader, "exec_module"):
             spec.loader = _Loader(spec, self._action)  # type: ignore[assignment]
         return spec
 
 
 class _Loader:
-    def __init__(self, spec: ModuleSpec, action: Callable[[], None]) -> None:
+    def __init__(self, spec: ModuleSpec, action: Callable[[ModuleType], None]) -> None:
         self._spec = spec
         self._loader: Any = spec.loader
         self._action = action
@@ -52,4 +56,4 @@ class _Loader:
     def exec_module(self, module: ModuleType) -> None:
         module.__loader__ = self._spec.loader = self._loader
         self._loader.exec_module(module)
-        self._action()
+        self._action(module)

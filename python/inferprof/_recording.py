@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 _lock = RLock()
 # What the environment held before a recording changed it.
 _replaced: dict[str, str | None] = {}
+# Not empty while the recorder is on only because line profiling needs it. A `record()` then takes over.
+_by_default: list[bool] = []
 
 
 class Recording:
@@ -35,6 +37,10 @@ class Recording:
     def __enter__(self) -> Recording:
         _tell_multiprocessing()
         with _lock:
+            if _by_default:
+                _by_default.clear()
+                _native.adopt(None)
+                _update_environment()
             self.folder, self.run_id, _ = _native.hold(self.folder, self._label)
             _update_environment()
         return self
@@ -63,6 +69,13 @@ def join_from_environment() -> None:
     if _native.flag(["INFERPROF_GC", "TLLM_PROFILE_RECORD_GC"]):
         gc.callbacks.append(_native.on_collection)
     os.register_at_fork(after_in_child=_lock._at_fork_reinit)  # type: ignore[attr-defined]
+
+
+def record_unless_told_where() -> None:
+    if _native.active() is None:
+        _native.record_lazily("profiling")
+        _by_default.append(True)
+        _update_environment()
 
 
 def _update_environment() -> None:

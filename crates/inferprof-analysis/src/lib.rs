@@ -3,5 +3,6 @@
 pub mod compare;
 pub mod cover;
 pub mod gpu;
+pub mod lines;
 pub mod percentiles;
 pub mod sections;

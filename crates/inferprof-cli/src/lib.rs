@@ -5,6 +5,7 @@ mod error;
 mod file_sets;
 mod gate;
 mod inputs;
+mod line_profiling;
 mod output;
 mod sampling;
 mod window;
@@ -19,6 +20,7 @@ use clap::Parser;
 use commands::Command;
 pub use error::Error;
 pub use file_sets::{FLUSHED_KEY, REACTOR_DIR_VARIABLE, flush_reactor_files};
+pub use line_profiling::write_line_profiler_text;
 
 const BAD_INPUT: u8 = 2;
 

@@ -3,7 +3,9 @@
 
 use std::io;
 use std::os::unix::process::ExitStatusExt;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus, Stdio};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use libc::{SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, c_int};
@@ -11,6 +13,20 @@ use signal_hook::iterator::SignalsInfo;
 use signal_hook::iterator::exfiltrator::WithOrigin;
 
 const FORWARDED: [c_int; 6] = [SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2];
+
+static WAS_SIGNALLED: AtomicBool = AtomicBool::new(false);
+
+/// Whether the user has asked a command to stop. One that then exits with 0 must still not be started again.
+pub fn was_signalled() -> bool {
+    WAS_SIGNALLED.load(Ordering::Relaxed)
+}
+
+pub fn put_first_on_python_path(command: &mut Command, folders: impl IntoIterator<Item = PathBuf>) {
+    let own = command.get_envs().find(|(name, _)| *name == "PYTHONPATH").and_then(|(_, value)| value);
+    let earlier = own.map(ToOwned::to_owned).or_else(|| std::env::var_os("PYTHONPATH")).unwrap_or_default();
+    let all = folders.into_iter().chain(std::env::split_paths(&earlier).filter(|path| path != Path::new("")));
+    command.env("PYTHONPATH", std::env::join_paths(all).unwrap_or(earlier.clone()));
+}
 
 /// Under `nohup`, say. The child inherits that only if we leave it alone.
 fn is_ignored(signal: c_int) -> bool {
@@ -66,6 +82,8 @@ pub fn run(command: &mut Command) -> io::Result<ExitStatus> {
             break status;
         }
         for origin in signals.wait() {
+            WAS_SIGNALLED
+                .fetch_or([SIGHUP, SIGINT, SIGQUIT, SIGTERM].contains(&origin.signal), Ordering::Relaxed);
             let from_another = origin.process.is_some_and(|sender| sender.pid as u32 != child.id());
             if origin.signal != SIGCHLD && !sentinel.also_got(origin.signal) && from_another {
                 // SAFETY: the child has not been reaped, so the id is still its own.

@@ -59,12 +59,21 @@ fn trace() -> String {
 const CB_TIMING: &str = r#"{"generation_start": 0, "records": [{"phase": "gpu", "start": 1, "duration": 2},
     {"phase": "cpu", "start": 3, "end": 4}, {"phase": "gpu", "start": 5, "duration": 1}]}"#;
 
+const LINE_REPORT: &str = "Timer unit: 1e-06 s\nTotal time: 0.5 s\nFile: a.py\nFunction: f at line 1
+Line #      Hits         Time  Per Hit   % Time  Line Contents
+     1                                           def f(xs):
+     2        11          5.0      0.5      1.0      for x in xs:
+     3        90      3.0e+05      1.0     60.0          for _ in range(1): ys.append([f(y).item() for y in x])
+     4        10        200.0     20.0      9.0          while x not in ys[1:, 2]: x = max(xs)
+";
+
 fn run_every_command(bytes: &[u8]) {
     let folder = tempfile::tempdir().unwrap();
     let (input, output) = (folder.path().join("input"), folder.path().join("output.svg"));
     std::fs::write(&input, bytes).unwrap();
     let path = input.to_str().unwrap();
-    let commands: [&[&str]; 3] = [
+    let commands: [&[&str]; 4] = [
+        &["lines", path, "--baseline", path],
         &["report", path],
         &["analyze", path, "--baseline", path],
         &["analyze", path, "--start", "1us", "--timeline", output.to_str().unwrap()],
@@ -84,8 +93,8 @@ proptest! {
     #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(3), failure_persistence: None, ..ProptestConfig::default() })]
 
     #[test]
-    fn json(
-        original in select(vec![trace(), trace().replace("ProfilerStep", "x"), CB_TIMING.to_owned()]),
+    fn texts(
+        original in select(vec![trace(), trace().replace("ProfilerStep", "x"), CB_TIMING.to_owned(), LINE_REPORT.to_owned()]),
         edits in prop::collection::vec((any::<Index>(), 0..4usize, select(&TOKENS[..]), any::<bool>()), 1..6),
         cut in prop::option::weighted(0.2, any::<Index>()),
     ) {
@@ -97,6 +106,12 @@ proptest! {
         }
         bytes.truncate(cut.map_or(usize::MAX, |cut| cut.index(bytes.len())));
         run_every_command(&bytes);
+    }
+
+    #[test]
+    fn pickles(opcodes in prop::collection::vec(select(&b"K\x01()]}\x85\x86\x87taseub\x94h\x81\x93\x8c\x00"[..]), 0..40)) {
+        let start = b"\x80\x04\x8c\x1bline_profiler.line_profiler\x8c\x09LineStats\x93)\x81}\x8c\x04unitK\x01s\x8c\x07timings";
+        run_every_command(&[&start[..], &opcodes, b"sb."].concat());
     }
 
     /// The checksums are right, so that the records behind them are reached.

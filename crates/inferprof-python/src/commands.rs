@@ -23,6 +23,14 @@ pub fn check_readable(py: Python, paths: Vec<std::path::PathBuf>) -> PyResult<()
     py.detach(|| inferprof_cli::check_readable(&paths)).map_err(to_python)
 }
 
+/// What the active run has timed so far, for TLLM_LINE_PROFILER_PATH.
+#[pyfunction]
+pub fn write_line_profiler_text(py: Python, path: std::path::PathBuf) {
+    if let Some(settings) = inferprof::internal::switch::settings() {
+        py.detach(|| inferprof_cli::write_line_profiler_text(&settings, &path));
+    }
+}
+
 fn to_python(error: inferprof_cli::Error) -> PyErr {
     match error.is_not_found() {
         true => PyFileNotFoundError::new_err(error.to_string()),

@@ -74,3 +74,9 @@ pub fn adopt(settings: Option<Plain>) {
 pub fn child_environment() -> Vec<(&'static str, OsString)> {
     switch::settings().map(|settings| settings.child_environment()).unwrap_or_default()
 }
+
+/// As if INFERPROF_DIR had named `folder`.
+#[pyfunction]
+pub fn record_lazily(folder: PathBuf) {
+    switch::adopt(Some(Settings::new(&folder, None)));
+}

@@ -6,6 +6,7 @@ mod events;
 mod extras;
 mod inheritance;
 mod lanes;
+mod lines;
 mod raw;
 mod reactor;
 mod recorder;
@@ -21,10 +22,15 @@ mod _native {
     use super::*;
     #[pymodule_export]
     use super::{
-        commands::{check_readable, main, query},
-        control::{active, adopt, child_environment, flag, flush, gpu_trace_path, hold, release, wind_up},
+        commands::{check_readable, main, query, write_line_profiler_text},
+        control::{
+            active, adopt, child_environment, flag, flush, gpu_trace_path, hold, record_lazily, release,
+            wind_up,
+        },
         events::{annotate, mark, metric, step},
         extras::{on_collection, set_gpu_trace},
+        lines::{add_function, note, resume_frame, stacks::stacks, suspend_frame},
+        raw::probes::{replace_constant, watched_exec},
         reactor::{add_span, flush_reactor_files, ticks},
         resumes::{Resumes, add_suspended, discard},
         section::Section,
@@ -40,6 +46,7 @@ mod _native {
     #[pymodule_init]
     fn init(module: &Bound<PyModule>) -> PyResult<()> {
         module.add("__version__", env!("CARGO_PKG_VERSION"))?;
+        raw::probes::install(module)?;
         raw::entry_points::install(module)
     }
 }

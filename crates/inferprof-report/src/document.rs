@@ -5,7 +5,7 @@ use comfy_table::{CellAlignment, presets};
 use crate::escape;
 
 const TEXT_COLUMNS: usize = 100;
-const NAME_COLUMNS: usize = 72;
+pub(crate) const NAME_COLUMNS: usize = 72;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Align {

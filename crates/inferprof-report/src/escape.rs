@@ -56,6 +56,14 @@ pub fn shorten(text: &str, limit: usize) -> String {
     text.chars().take(head).chain(['…']).chain(text.chars().skip(count - (limit - head - 1))).collect()
 }
 
+/// For source, of which the start says most.
+pub fn truncate(text: &str, limit: usize) -> String {
+    match text.chars().count() > limit {
+        true => text.chars().take(limit - 1).chain(['…']).collect(),
+        false => text.to_owned(),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -6,6 +6,7 @@ pub mod document;
 pub mod escape;
 pub mod gpu;
 mod json;
+pub mod lines;
 pub mod machine;
 pub mod reactor;
 pub mod sections;

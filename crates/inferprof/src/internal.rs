@@ -5,9 +5,11 @@ pub use crate::files::fold_dead_processes;
 pub use crate::format::value::MAX_LIST_DEPTH;
 pub use crate::gpu::GpuState;
 pub use crate::metadata::{command_line, machine, rank};
+pub use crate::session::Session;
 pub use crate::settings::{DIR_VARIABLE, LABEL_VARIABLE, RUN_VARIABLE, Settings, flag, random_run, variable};
 pub use crate::stack::{Detail, Open, SectionName, Stack};
 pub use crate::stream::Stream;
+pub use crate::sys::cells::Cells;
 use crate::thread::with_recorder;
 use crate::{Better, Value};
 
@@ -18,6 +20,10 @@ pub mod switch {
 #[inline(always)]
 pub fn is_on() -> bool {
     switch::epoch() != switch::OFF
+}
+
+pub fn warn(message: std::fmt::Arguments) {
+    crate::warn(message);
 }
 
 pub fn installed_cuda_version() -> Option<i32> {

@@ -16,6 +16,7 @@ use crate::gpu::{Collector, Pairs};
 use crate::lock;
 use crate::metadata::{Facts, describe_process};
 use crate::settings::{Settings, flag};
+use crate::sys::cells::Cells;
 use crate::sys::process::with_signals_blocked;
 use crate::sys::slots::{Block, Pool};
 use crate::writer::{Request, Writer};
@@ -43,6 +44,7 @@ struct Output {
     pool: Arc<Pool>,
     writer: Sender<Request>,
     git_done: Mutex<Receiver<()>>,
+    log_path: PathBuf,
 }
 
 pub(crate) fn spawn(name: &str, work: impl FnOnce() + Send + 'static) -> io::Result<()> {
@@ -87,8 +89,18 @@ impl Session {
         })?;
         let unanswered = |_| io::Error::other("the file system did not answer in time");
         let (pool, log_path) = opened.recv_timeout(DEADLINE).map_err(unanswered)??;
-        let git_done = Mutex::new(describe_repository(settings.clone(), log_path, writer.clone()));
-        Ok(Self::new(clock, Some(Output { pool, writer, git_done })))
+        let git_done = Mutex::new(describe_repository(settings.clone(), log_path.clone(), writer.clone()));
+        Ok(Self::new(clock, Some(Output { pool, writer, git_done, log_path })))
+    }
+
+    pub fn clock(&self) -> Clock {
+        self.clock
+    }
+
+    /// Makes this process's file of line counters.
+    pub fn line_cells(&self) -> io::Result<Cells> {
+        let output = self.output.as_ref().ok_or_else(|| io::Error::other("nothing is being recorded"))?;
+        Cells::create(output.log_path.with_extension(crate::format::line_cells::EXTENSION))
     }
 
     pub(crate) fn new_lane(&self) -> LaneId {

@@ -176,6 +176,16 @@ impl Stream {
         self.append(self.lane, |out| record::push_metadata(out, key, value));
     }
 
+    pub fn note(&mut self, json: &str) {
+        let mut rest = json;
+        while !rest.is_empty() {
+            let offset = json.len() - rest.len();
+            let piece;
+            (piece, rest) = rest.split_at(rest.floor_char_boundary(crate::format::NOTE_PIECE_BYTES));
+            self.append(self.lane, |out| record::push_note(out, offset, json.len(), piece));
+        }
+    }
+
     fn set_args(&self, args: &mut Args, values: &[(impl AsRef<str>, Value)]) {
         for (key, value) in values {
             if !args.set(key.as_ref(), value) {

@@ -1,4 +1,4 @@
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::{Command, Stdio};
 use std::time::Instant;
 
@@ -64,12 +64,11 @@ impl Side<'_> {
             .stdout(std::io::stderr());
         if let Some(worktree) = &self.worktree {
             // Ahead of an editable install, which would make both sides import the user's own checkout.
-            let inherited = std::env::var_os("PYTHONPATH").unwrap_or_default();
-            let own = [worktree.root.join("src"), worktree.root.clone()].into_iter();
-            let paths = own.chain(std::env::split_paths(&inherited).filter(|path| path != Path::new("")));
-            command
-                .current_dir(&worktree.working_directory)
-                .env("PYTHONPATH", std::env::join_paths(paths).unwrap_or(inherited.clone()));
+            workload::put_first_on_python_path(
+                &mut command,
+                [worktree.root.join("src"), worktree.root.clone()],
+            );
+            command.current_dir(&worktree.working_directory);
         }
         let started = Instant::now();
         let status = workload::run(&mut command)

@@ -3,7 +3,7 @@ use std::path::PathBuf;
 
 use inferprof_analysis::gpu::{Options, Study};
 use inferprof_analysis::sections::Samples;
-use inferprof_profile::write::chrome;
+use inferprof_profile::write::{chrome, line_profiler};
 use inferprof_report::gpu::write_cb_timing;
 
 use crate::file_sets::{now, save_reactor_set};
@@ -19,6 +19,8 @@ enum Target {
     CbTiming,
     /// Reactor's set of files, into the folder -o
     Reactor,
+    /// Line timings in line_profiler's text layout
+    LineProfiler,
 }
 
 /// Write a run in another tool's format
@@ -53,7 +55,12 @@ impl Export {
                 output::note(&format!("wrote {} and the files that go with it", json.display()));
                 return Ok(());
             }
-            Target::Chrome => None,
+            Target::LineProfiler if profile.lines.functions.is_empty() => {
+                return Err(Error::Usage(
+                    "this run has no line timings; record with inferprof run --lines".into(),
+                ));
+            }
+            Target::Chrome | Target::LineProfiler => None,
             Target::CbTiming => Some(
                 Study::new(&profile, &Options::default())
                     .lanes()
@@ -62,6 +69,9 @@ impl Export {
         };
         output::warn(&profile.warnings);
         let write = |out: &mut dyn Write| match &lanes {
+            None if matches!(self.to, Target::LineProfiler) => {
+                line_profiler::write(&profile.lines.merged(|_| true), out)
+            }
             None => chrome::write(&profile, out),
             Some(lanes) => write_cb_timing(lanes, out),
         };

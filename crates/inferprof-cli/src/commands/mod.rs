@@ -5,6 +5,7 @@ mod bench;
 mod compare;
 mod doctor;
 mod export;
+mod lines;
 mod report;
 mod run;
 
@@ -17,6 +18,7 @@ pub enum Command {
     Run(run::Run),
     Report(Box<report::Report>),
     Analyze(Box<analyze::Analyze>),
+    Lines(lines::Lines),
     Compare(compare::Compare),
     Bench(bench::Bench),
     Export(export::Export),
@@ -29,6 +31,7 @@ impl Command {
             Self::Run(run) => run.run(),
             Self::Report(report) => report.run().map(|()| 0),
             Self::Analyze(analyze) => analyze.run().map(|()| 0),
+            Self::Lines(lines) => lines.run().map(|()| 0),
             Self::Compare(compare) => compare.run(),
             Self::Bench(bench) => bench.run(),
             Self::Doctor(doctor) => doctor.run(),
@@ -40,6 +43,7 @@ impl Command {
         match self {
             Self::Report(report) => report.write_json(out),
             Self::Analyze(analyze) => analyze.write_json(out),
+            Self::Lines(lines) => lines.write_json(out),
             _ => Err(Error::Usage("this command has no JSON result".into())),
         }
     }

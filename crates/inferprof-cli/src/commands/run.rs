@@ -5,19 +5,24 @@ use std::process::Command;
 
 use inferprof::format::LOG_EXTENSION;
 use inferprof::internal::{DIR_VARIABLE, Settings, fold_dead_processes, random_run, variable};
+use inferprof_analysis::lines::LineReport;
 use inferprof_analysis::sections::{PathFilter, Samples, SectionReport};
-use inferprof_profile::read::Catalog;
+use inferprof_profile::Profile;
+use inferprof_report::lines::hotspots_page;
 use inferprof_report::sections::{Layout, page};
 
 use crate::file_sets::flush_reactor_files;
+use crate::line_profiling::{LineFlags, TEXT_PATH_VARIABLE, load_run, write_line_profiler_text};
 use crate::{Error, output, workload};
 
 /// Reading more than this for the summary would hold up the shutdown of a long-lived server.
 const SUMMARY_BYTES: u64 = 64 << 20;
+const SUMMARY_HOTSPOTS: usize = 8;
 
 /// Record a command and its children, print a summary, and return the command's exit code
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  inferprof run -o profiling --label round0 -- python serve.py")]
+#[command(after_help = "Examples:\n  inferprof run -o profiling --label round0 -- python serve.py\n  \
+                        inferprof run --lines engine.Engine.step --drill-down -- python serve.py")]
 pub struct Run {
     /// The folder to record into; earlier runs in it are kept [default: INFERPROF_DIR, or profiling]
     #[arg(short, long, value_name = "DIR")]
@@ -40,6 +45,8 @@ pub struct Run {
     /// The command and its arguments
     #[arg(required = true, trailing_var_arg = true, value_name = "CMD")]
     command: Vec<OsString>,
+    #[command(flatten)]
+    lines: LineFlags,
 }
 
 fn parse_steps(text: &str) -> Result<String, &'static str> {
@@ -50,64 +57,106 @@ fn parse_steps(text: &str) -> Result<String, &'static str> {
 
 impl Run {
     pub fn run(self) -> Result<u8, Error> {
-        let folder = self
-            .output
+        let folder = (self.output.clone())
             .or(self.profiling_output_dir.clone())
             .or(variable(&[DIR_VARIABLE]).map(Into::into))
             .unwrap_or("profiling".into());
-        let settings =
-            Settings { run: self.run_id.unwrap_or_else(random_run), ..Settings::new(&folder, self.label) };
-        let (program, arguments) = (&self.command[0], &self.command[1..]);
-        let mut command = Command::new(program);
-        command.envs(self.gpu_trace.as_ref().map(|steps| ("INFERPROF_GPU_TRACE", steps)));
-        let reactor_folder = self.profiling_output_dir.as_ref().map(std::path::absolute).transpose()?;
-        command.envs(reactor_folder.map(|folder| (crate::REACTOR_DIR_VARIABLE, folder)));
+        let run = self.run_id.clone().unwrap_or_else(random_run);
+        let mut settings = Settings { run, ..Settings::new(&folder, self.label.clone()) };
+        let mut lines = self.lines.prepare()?;
         // Found out here, or every process of the run would warn.
-        let writable = probe(&settings.folder).inspect_err(|error| {
+        if let Err(error) = probe(&settings.folder) {
             output::warn(&[format!(
                 "cannot record to {}: {error}; the command runs unprofiled",
                 folder.display()
             )]);
-        });
-        match writable {
-            Ok(()) => command.envs(settings.child_environment()),
-            Err(_) => command.env_remove(DIR_VARIABLE),
-        };
-        let status = workload::run(command.args(arguments))
-            .map_err(|cause| Error::Launch { program: program.display().to_string(), cause })?;
-        if writable.is_err() {
-            return Ok(workload::exit_code(status));
+            return self.launch(self.command()?.env_remove(DIR_VARIABLE));
         }
+        loop {
+            let mut command = self.command()?;
+            lines.iter().for_each(|lines| lines.apply_to(&mut command));
+            let code = self.launch(command.envs(settings.child_environment()))?;
+            fold_dead_processes(&settings);
+            // The exit code is the command's, whatever becomes of the summary.
+            let profile = load_for_summary(&settings).unwrap_or_else(|error| {
+                output::warn(&[error.to_string()]);
+                None
+            });
+            let line_report = profile.as_ref().filter(|_| lines.is_some()).map(LineReport::new);
+            // Ranks on other machines would not run again with it.
+            let may_rerun = code == 0 && !workload::was_signalled() && self.run_id.is_none();
+            if may_rerun
+                && lines
+                    .as_mut()
+                    .zip(line_report.as_ref())
+                    .is_some_and(|(lines, report)| lines.plans_rerun(report))
+            {
+                output::note(
+                    "drill-down reached functions that were not called again; running the command once more",
+                );
+                settings.run = random_run();
+                continue;
+            }
+            profile.into_iter().for_each(|profile| summarise(&profile, line_report.as_ref()));
+            self.wind_up(&settings, &folder, lines.is_some());
+            return Ok(code);
+        }
+    }
 
-        fold_dead_processes(&settings);
+    fn command(&self) -> Result<Command, Error> {
+        let mut command = Command::new(&self.command[0]);
+        command
+            .args(&self.command[1..])
+            .envs(self.gpu_trace.as_ref().map(|steps| ("INFERPROF_GPU_TRACE", steps)));
+        let reactor_folder = self.profiling_output_dir.as_ref().map(std::path::absolute).transpose()?;
+        command.envs(reactor_folder.map(|folder| (crate::REACTOR_DIR_VARIABLE, folder)));
+        Ok(command)
+    }
+
+    fn launch(&self, command: &mut Command) -> Result<u8, Error> {
+        let unlaunched = |cause| Error::Launch { program: self.command[0].display().to_string(), cause };
+        workload::run(command).map(workload::exit_code).map_err(unlaunched)
+    }
+
+    fn wind_up(&self, settings: &Settings, folder: &Path, timed_lines: bool) {
         let files: Vec<_> = settings.files(LOG_EXTENSION).collect();
         if files.is_empty() {
-            output::note("nothing was recorded: the command ran no inferprof.section()");
-        } else {
-            // The exit code is the command's, whatever becomes of the summary.
-            summarise(&files).unwrap_or_else(|error| output::warn(&[error.to_string()]));
-            if self.enable_profiling {
-                match flush_reactor_files(&files, self.profiling_output_dir.as_ref().unwrap_or(&folder)) {
-                    Ok(Some((json, _))) => {
-                        output::note(&format!("wrote {} and the files that go with it", json.display()))
-                    }
-                    Ok(None) => {}
-                    Err(error) => output::warn(&[error.to_string()]),
+            return output::note(match timed_lines {
+                true => {
+                    "nothing was recorded: the command ran no Python that has inferprof and reads PYTHONPATH"
                 }
-            }
-            if self.gpu_trace.is_some() && settings.files("gz").next().is_none() {
-                output::warn(
-                    &["no GPU trace was kept; it needs torch, and calls of inferprof.step()".into()],
-                );
-            }
-            let report =
-                ["inferprof", "report", &folder.to_string_lossy(), "--run", &settings.run].map(String::from);
-            output::note(&format!(
-                "for the full report: {}",
-                inferprof::internal::command_line(report.into_iter())
-            ));
+                false => {
+                    "nothing was recorded: the command ran no inferprof.section(); --drill-down needs none"
+                }
+            });
         }
-        Ok(workload::exit_code(status))
+        if self.enable_profiling {
+            match flush_reactor_files(&files, self.profiling_output_dir.as_deref().unwrap_or(folder)) {
+                Ok(Some((json, _))) => {
+                    output::note(&format!("wrote {} and the files that go with it", json.display()))
+                }
+                Ok(None) => {}
+                Err(error) => output::warn(&[error.to_string()]),
+            }
+        }
+        // A killed server has not written them itself.
+        variable(&[TEXT_PATH_VARIABLE])
+            .into_iter()
+            .for_each(|path| write_line_profiler_text(settings, path.as_ref()));
+        if self.gpu_trace.is_some() && settings.files("gz").next().is_none() {
+            output::warn(&["no GPU trace was kept; it needs torch, and calls of inferprof.step()".into()]);
+        }
+        let next = [
+            "inferprof",
+            if timed_lines { "lines" } else { "report" },
+            &folder.to_string_lossy(),
+            "--run",
+            &settings.run,
+        ];
+        output::note(&format!(
+            "for the full report: {}",
+            inferprof::internal::command_line(next.map(String::from).into_iter())
+        ));
     }
 }
 
@@ -117,19 +166,24 @@ fn probe(folder: &Path) -> std::io::Result<()> {
     tempfile::tempfile_in(nearest).map(drop)
 }
 
-fn summarise(files: &[PathBuf]) -> Result<(), Error> {
-    if files.iter().filter_map(|file| file.metadata().ok()).map(|file| file.len()).sum::<u64>()
-        > SUMMARY_BYTES
-    {
+fn load_for_summary(settings: &Settings) -> Result<Option<Profile>, Error> {
+    let bytes: u64 =
+        settings.files(LOG_EXTENSION).filter_map(|file| file.metadata().ok()).map(|file| file.len()).sum();
+    if bytes > SUMMARY_BYTES {
         output::note("the recording is too large for a quick summary");
-        return Ok(());
+        return Ok(None);
     }
+    load_run(settings)
+}
+
+fn summarise(profile: &Profile, lines: Option<&LineReport>) {
     let mut samples = Samples::default();
-    for stored in Catalog::discover(files)?.runs {
-        samples.add(&stored.load()?);
-    }
-    let report = SectionReport::new(samples, &PathFilter::default());
-    writeln!(std::io::stderr(), "\n{}", page(&report, Layout::Brief).text())?;
-    output::warn(&report.warnings);
-    Ok(())
+    samples.add(profile);
+    let sections = SectionReport::new(samples, &PathFilter::default());
+    let pages = [
+        (lines.is_none() || !profile.spans.is_empty()).then(|| page(&sections, Layout::Brief)),
+        lines.map(|lines| hotspots_page(lines, SUMMARY_HOTSPOTS)),
+    ];
+    pages.iter().flatten().for_each(|page| _ = writeln!(std::io::stderr(), "\n{}", page.text()));
+    output::warn(lines.map_or(&sections.warnings, |lines| &lines.warnings));
 }

@@ -4,6 +4,7 @@ mod appending;
 mod events;
 mod gpu;
 mod lanes;
+mod lines;
 mod markers;
 mod names;
 mod paths;
@@ -18,6 +19,7 @@ pub use appending::TableLengths;
 pub use events::{Better, Mark, MetricSample, StepEnd};
 pub use gpu::{Activity, ActivityKind, Device, DeviceId, Evidence, Launch};
 pub use lanes::{Lane, LaneId, Process, ProcessId};
+pub use lines::{LineCall, LineTimings, TimedFunction, TimedLine};
 pub use markers::{DECODE, PREFILL, StepMarker};
 pub use names::{NameId, Names};
 pub use paths::{PathId, Paths, escape_name};
@@ -44,6 +46,7 @@ pub struct Profile {
     pub step_ends: Vec<StepEnd>,
     pub marks: Vec<Mark>,
     pub metrics: Vec<MetricSample>,
+    pub lines: LineTimings,
     /// What was missing or damaged, for the user.
     pub warnings: Vec<String>,
 }

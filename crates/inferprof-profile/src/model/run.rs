@@ -16,6 +16,7 @@ pub enum Format {
     Reactor,
     /// A CSV of statistics.
     Summary,
+    LineProfiler,
 }
 
 #[derive(Clone, Debug, Default, Serialize)]

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use inferprof::format::GPU_TRACE_ENDING;
 
 use super::identify::{Identity, identify, rank, rank_in_name};
-use super::{Cause, Progress, ReadError, chrome, input, nsys, reactor, recording};
+use super::{Cause, Progress, ReadError, chrome, input, line_profiler, nsys, reactor, recording};
 use crate::{Format, Profile, Run, Time};
 
 const POOLED_TABLE: &str = "profiling_aggregate_sections.csv";
@@ -47,6 +47,7 @@ impl StoredRun {
             let warnings = match format {
                 Format::Reactor => reactor::read(path, &mut profile),
                 Format::Summary => reactor::read_summary(path, &mut profile),
+                Format::LineProfiler => line_profiler::read(path, &mut profile),
                 Format::Nsys => nsys::read(path, *rank, progress, &mut profile),
                 _ => input::open(path, progress)
                     .map_err(Cause::from)
@@ -67,6 +68,13 @@ impl StoredRun {
     /// Whether it is in a form that baselines are saved in.
     pub fn may_be_baseline(&self) -> bool {
         matches!(self.run.format, Format::Reactor | Format::Summary)
+    }
+
+    pub fn has_lines(&self) -> bool {
+        let has_counters =
+            |file: &StoredFile| file.path.with_extension(inferprof::format::line_cells::EXTENSION).exists();
+        self.run.format == Format::LineProfiler
+            || (self.run.format == Format::Recording && self.files.iter().any(has_counters))
     }
 
     /// On disk.
@@ -144,7 +152,10 @@ impl Catalog {
 
         let traces = found.iter().filter(|(file, _)| is_trace(file.run.format)).count();
         for (Identity { run, time, .. }, path) in found {
-            let rank = (traces > 1 && is_trace(run.format)).then(|| rank(&path, run.format)).flatten();
+            let rank = match run.format {
+                Format::LineProfiler => rank_in_name(&path),
+                format => (traces > 1 && is_trace(format)).then(|| rank(&path, format)).flatten(),
+            };
             let file = StoredFile { path, format: run.format, rank };
             match catalog.runs.iter_mut().find(|stored| stored.takes(&run, &file)) {
                 Some(stored) => stored.files.push(file),
@@ -179,7 +190,7 @@ impl Catalog {
         }
         // An export or a table saved beside its source is no new run.
         let weight = |file: &Identity| {
-            if is_trace(file.run.format) {
+            if is_trace(file.run.format) || file.run.format == Format::LineProfiler {
                 1
             } else if file.run.format == Format::Summary {
                 0

@@ -8,7 +8,7 @@ use std::time::UNIX_EPOCH;
 
 use regex_lite::Regex;
 
-use super::{Cause, chrome, input, nsys, reactor, recording};
+use super::{Cause, chrome, input, line_profiler, nsys, reactor, recording};
 use crate::{Format, Run, Time};
 
 const HEAD_BYTES: u64 = 128 << 10;
@@ -41,6 +41,8 @@ pub fn identify(path: &Path) -> Result<Identity, Cause> {
         || nsys::is_named_like_report(path)
     {
         (Format::Nsys, true)
+    } else if !head.starts_with(inferprof::format::LOG_MAGIC) && line_profiler::is_report(&head, text) {
+        (Format::LineProfiler, true)
     } else if text.starts_with(['{', '[']) && head.get(1) != Some(&0) {
         let signs = ["\"traceEvents\"", "\"ph\"", "\"schemaVersion\"", "\"generation_start\"", "\"records\""];
         (Format::Chrome, signs.iter().any(|sign| text.contains(sign)))

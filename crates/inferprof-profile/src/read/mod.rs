@@ -7,6 +7,7 @@ mod identify;
 mod input;
 mod json;
 mod launches;
+mod line_profiler;
 mod nesting;
 mod nsys;
 mod reactor;

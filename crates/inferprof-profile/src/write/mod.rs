@@ -1,4 +1,5 @@
 //! Exports to other tools' formats.
 
 pub mod chrome;
+pub mod line_profiler;
 mod tracks;

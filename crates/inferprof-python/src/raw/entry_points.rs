@@ -15,12 +15,12 @@ use pyo3::types::{PyDict, PyTuple};
 use crate::section::{EnterOrExit, Section, Site};
 use crate::{recorder, section_cache};
 
-struct Definition(PyMethodDef);
+pub(super) struct Definition(PyMethodDef);
 
 // SAFETY: CPython only reads a method definition, and its pointers lead to constants.
 unsafe impl Sync for Definition {}
 
-const fn definition(
+pub(super) const fn definition(
     name: &'static CStr,
     function: PyMethodDefPointer,
     flags: i32,
@@ -46,7 +46,10 @@ static ENTER: Definition =
 static EXIT: Definition =
     definition(c"__exit__", PyMethodDefPointer { PyCFunctionFast: exit }, ffi::METH_FASTCALL, c"");
 
-fn bind<'py>(definition: &'static Definition, receiver: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
+pub(super) fn bind<'py>(
+    definition: &'static Definition,
+    receiver: &Bound<'py, PyAny>,
+) -> PyResult<Bound<'py, PyAny>> {
     let definition = (&raw const definition.0).cast_mut();
     let module = pyo3::intern!(receiver.py(), "inferprof._native");
     // SAFETY: the GIL is held, the definition is static, and the result is a new reference.
@@ -84,7 +87,10 @@ pub fn interpreter_is_whole(_gil: Python) -> bool {
 }
 
 #[inline(always)]
-fn respond<'py>(py: Python<'py>, work: impl FnOnce() -> PyResult<Bound<'py, PyAny>>) -> *mut PyObject {
+pub(super) fn respond<'py>(
+    py: Python<'py>,
+    work: impl FnOnce() -> PyResult<Bound<'py, PyAny>>,
+) -> *mut PyObject {
     let outcome = catch_unwind(AssertUnwindSafe(work));
     match outcome.unwrap_or_else(|_| Err(PyRuntimeError::new_err("internal error in inferprof"))) {
         Ok(result) => result.into_ptr(),

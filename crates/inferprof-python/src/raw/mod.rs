@@ -4,4 +4,5 @@
 pub mod context;
 pub mod entry_points;
 pub mod gil_cell;
+pub mod probes;
 pub mod variable;

@@ -11,6 +11,7 @@
 pub mod buffer_file;
 pub mod frame;
 pub mod gpu;
+pub mod line_cells;
 pub mod record;
 pub(crate) mod value;
 mod wire;
@@ -37,6 +38,8 @@ pub const MAX_NAME_BYTES: usize = 512;
 pub const MAX_TEXT_BYTES: usize = 1024;
 /// All the arguments of one section or mark; those that do not fit are left out and counted.
 pub const MAX_ARGS_BYTES: usize = 4096;
+/// One piece of a note.
+pub const NOTE_PIECE_BYTES: usize = 4096;
 /// Distinct section paths per process. Sections with further paths are counted and not recorded.
 pub const MAX_PATHS: usize = 65_536;
 

@@ -8,7 +8,7 @@
 use super::gpu::{GpuTime, Timing};
 use super::value::{Args, Value, decode_args};
 use super::wire::{MAX_VARINT_BYTES, Malformed, Reader, push_text, push_varint, put_varint, zigzag};
-use super::{LaneId, MAX_NAME_BYTES, MAX_TEXT_BYTES, PathId};
+use super::{LaneId, MAX_NAME_BYTES, MAX_TEXT_BYTES, NOTE_PIECE_BYTES, PathId};
 
 const SWITCH_LANE: u64 = 1;
 const LANE: u64 = 3;
@@ -20,6 +20,7 @@ const METRIC: u64 = 13;
 const METADATA: u64 = 15;
 const TIMING: u64 = 17;
 const GPU_TIME: u64 = 19;
+const NOTE: u64 = 21;
 
 pub const MAX_SPAN_BYTES: usize = 3 * MAX_VARINT_BYTES;
 pub const MAX_SWITCH_BYTES: usize = 1 + MAX_VARINT_BYTES;
@@ -86,6 +87,12 @@ pub enum Record<'a> {
     Timing(Timing),
     /// Tag 9.
     GpuTime(GpuTime),
+    /// Tag 10. A piece of a JSON object about line profiling. `offset` is the bytes in the pieces before it.
+    Note {
+        offset: u64,
+        length: u64,
+        piece: &'a str,
+    },
 }
 
 #[inline(always)]
@@ -151,6 +158,11 @@ pub fn push_metric(out: &mut Vec<u8>, time: u64, name: &str, better: Option<Bett
 pub fn push_metadata(out: &mut Vec<u8>, key: &str, value: &str) {
     push_fields(out, &[METADATA], &[key]);
     push_text(out, value, MAX_TEXT_BYTES);
+}
+
+pub fn push_note(out: &mut Vec<u8>, offset: usize, length: usize, piece: &str) {
+    push_fields(out, &[NOTE, offset as u64, length as u64], &[]);
+    push_text(out, piece, NOTE_PIECE_BYTES);
 }
 
 /// Reads one block, which may arrive in several pieces.
@@ -229,6 +241,7 @@ fn decode_tagged<'a>(head: u64, reader: &mut Reader<'a>) -> Result<Record<'a>, M
             offset_ns: reader.signed()?,
             duration_ns: reader.varint()?,
         }),
+        NOTE => Record::Note { offset: reader.varint()?, length: reader.varint()?, piece: reader.text()? },
         METADATA => Record::Metadata { key: reader.text()?, value: reader.text()? },
         _ => return Err(Malformed),
     })

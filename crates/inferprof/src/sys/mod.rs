@@ -1,6 +1,7 @@
 //! Everything that needs `unsafe`: one small module for each facility of the machine.
 #![allow(unsafe_code)]
 
+pub mod cells;
 pub mod counter;
 pub mod cuda;
 pub mod nvtx;

@@ -2,6 +2,7 @@
 
 mod frames;
 mod gpu;
+mod lines;
 mod records;
 mod ticks;
 
@@ -17,6 +18,7 @@ use inferprof::format::{
 use super::{Cause, ReadError, input};
 use crate::{Format, Process, Profile, Run, Time};
 use frames::Frames;
+use lines::{ProcessLines, Targets};
 use records::RecordReader;
 use ticks::TickConverter;
 
@@ -52,12 +54,13 @@ pub fn identify(path: &Path, head: &[u8]) -> Result<Run, Cause> {
 
 pub fn read<'a>(files: impl Iterator<Item = &'a Path>, profile: &mut Profile) -> Result<(), ReadError> {
     let mut losses = [0u64; LOSS_COUNTERS];
-    let mut owner_ended = None;
+    let (mut owner_ended, mut targets) = (None, Targets::default());
     for path in files {
-        let (lost, ended) = read_process(path, profile).map_err(|cause| cause.at(path))?;
+        let (lost, ended) = read_process(path, profile, &mut targets).map_err(|cause| cause.at(path))?;
         owner_ended = owner_ended.max(ended);
         losses = std::array::from_fn(|index| losses[index].saturating_add(lost[index]));
     }
+    profile.lines.problems = targets.problems();
     for loss in Loss::ALL.into_iter().filter(|&loss| losses[loss as usize] > 0) {
         profile.warnings.push(format!("the recorder dropped {} {}", losses[loss as usize], loss.describe()));
     }
@@ -80,7 +83,11 @@ pub fn read<'a>(files: impl Iterator<Item = &'a Path>, profile: &mut Profile) ->
 }
 
 /// Returns its loss counters, and when it ended the run if it did.
-fn read_process(path: &Path, profile: &mut Profile) -> Result<([u64; LOSS_COUNTERS], Option<Time>), Cause> {
+fn read_process(
+    path: &Path,
+    profile: &mut Profile,
+    targets: &mut Targets,
+) -> Result<([u64; LOSS_COUNTERS], Option<Time>), Cause> {
     // Before the log, which is what makes it safe to read a process that still runs.
     let buffers =
         File::open(path.with_extension(BUFFER_EXTENSION)).and_then(|file| Snapshot::read(&file)).ok();
@@ -111,7 +118,12 @@ fn read_process(path: &Path, profile: &mut Profile) -> Result<([u64; LOSS_COUNTE
     let process = profile.add_process(process);
 
     let unreadable_bytes = match TickConverter::new(clock) {
-        Some(ticks) => RecordReader::new(profile, process, ticks).read(&frames),
+        Some(ticks) => {
+            let (rank, ns_per_tick) = (profile.process(process).rank, ticks.ns_per_tick());
+            let (unreadable, notes) = RecordReader::new(profile, process, ticks).read(&frames);
+            ProcessLines { log: path, notes, rank, ns_per_tick }.add_to(&mut profile.lines, targets);
+            unreadable
+        }
         None => 0,
     };
     if damaged_bytes > 0 || (complete && unreadable_bytes > 0) {

@@ -23,6 +23,8 @@ pub struct RecordReader<'a> {
     paths: Vec<Option<(stored::PathId, NameId, NameId)>>,
     detail: Option<SpanDetail>,
     gpu: GpuRecords,
+    notes: Vec<String>,
+    partial_note: String,
 }
 
 impl<'a> RecordReader<'a> {
@@ -36,11 +38,14 @@ impl<'a> RecordReader<'a> {
             paths: Vec::new(),
             detail: None,
             gpu: GpuRecords::default(),
+            notes: Vec::new(),
+            partial_note: String::new(),
         }
     }
 
-    /// Returns how many bytes made no sense, as the rest of a block does when a piece of it is missing.
-    pub fn read(mut self, frames: &[Frame]) -> usize {
+    /// Returns how many bytes made no sense, as the rest of a block does when a piece of it is missing,
+    /// and the notes.
+    pub fn read(mut self, frames: &[Frame]) -> (usize, Vec<String>) {
         let first_span = self.profile.spans.len();
         let mut blocks = FxHashMap::<u64, BlockDecoder>::default();
         let mut unreadable = 0;
@@ -55,7 +60,7 @@ impl<'a> RecordReader<'a> {
         self.resolve_paths(first_span);
         self.gpu.timings.retain(|(row, _)| *row < self.profile.spans.len());
         self.gpu.resolve(self.profile, self.process, &mut self.ticks);
-        unreadable
+        (unreadable, self.notes)
     }
 
     #[inline]
@@ -119,6 +124,15 @@ impl<'a> RecordReader<'a> {
             Record::Metric { time, name, better, value } => {
                 let (time, name) = (self.ticks.time(time), self.profile.names.intern(name));
                 self.profile.metrics.push(MetricSample { time, name, value, better });
+            }
+            Record::Note { offset, length, piece } => {
+                if offset != self.partial_note.len() as u64 {
+                    self.partial_note.clear();
+                }
+                self.partial_note.push_str(piece);
+                if self.partial_note.len() as u64 == length {
+                    self.notes.push(std::mem::take(&mut self.partial_note));
+                }
             }
             Record::Metadata { key, value } => {
                 self.profile.processes[self.process.0 as usize].metadata.insert(key.into(), value.into());

@@ -35,6 +35,11 @@ impl TickConverter {
         Some(Self { current: segments[0], segments })
     }
 
+    /// Over the whole log.
+    pub fn ns_per_tick(&self) -> f64 {
+        self.segments.last().unwrap_or(&self.current).ns_per_tick
+    }
+
     /// Never decreases as `tick` grows, so sections that nest in ticks nest in time.
     #[inline]
     pub fn time(&mut self, tick: u64) -> Time {

@@ -1,0 +1,133 @@
+//! Having a command's Python processes time their lines.
+
+mod blamed;
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use inferprof::format::LOG_EXTENSION;
+use inferprof::internal::{Settings, flag, variable};
+use inferprof_analysis::lines::LineReport;
+use inferprof_profile::Profile;
+use inferprof_profile::read::Catalog;
+use inferprof_profile::write::line_profiler;
+use tempfile::TempDir;
+
+use crate::{Error, output, workload};
+
+pub const TEXT_PATH_VARIABLE: &str = "TLLM_LINE_PROFILER_PATH";
+
+#[derive(clap::Args, Default)]
+#[command(next_help_heading = "Line profiling")]
+pub struct LineFlags {
+    /// Time the lines of pkg.mod.Class.method, pkg.mod::function or script.py::function; * is a wildcard
+    #[arg(long, value_name = "SPEC,…", value_delimiter = ',')]
+    pub lines: Vec<String>,
+    /// Also time the functions that heavy lines call; without --lines, find where to start
+    #[arg(long)]
+    pub drill_down: bool,
+    /// The share of its function above which a line alone is followed
+    #[arg(long, value_name = "PERCENT", value_parser = clap::value_parser!(u8).range(1..=100))]
+    pub drill_down_threshold: Option<u8>,
+    /// Drill down from the ranges that this result of `analyze --json` blames
+    #[arg(long, value_name = "FILE")]
+    pub from_analysis: Option<PathBuf>,
+    /// How often drill-down may run the command again, for functions that are called only once [default: 2]
+    #[arg(long, value_name = "N")]
+    pub max_reruns: Option<u8>,
+}
+
+pub struct LineProfiling {
+    variables: Vec<(&'static str, String)>,
+    ranges: Vec<String>,
+    followed: Vec<(String, u32)>,
+    reruns_left: u8,
+    /// Holds the `sitecustomize`.
+    folder: TempDir,
+}
+
+impl LineFlags {
+    /// None if neither a flag nor a variable asks for it.
+    pub fn prepare(&self) -> Result<Option<LineProfiling>, Error> {
+        self.prepare_from(
+            self.from_analysis.as_deref().map(blamed::ranges_in_file).transpose()?.unwrap_or_default(),
+        )
+    }
+
+    pub fn prepare_from(&self, ranges: Vec<String>) -> Result<Option<LineProfiling>, Error> {
+        let drills = self.drill_down
+            || !ranges.is_empty()
+            || self.drill_down_threshold.is_some()
+            || flag(&["INFERPROF_DRILL_DOWN"]);
+        let aliases = ["INFERPROF_LINES", TEXT_PATH_VARIABLE, "TLLM_LINE_PROFILER_FUNCTIONS"];
+        if !drills
+            && self.lines.is_empty()
+            && variable(&aliases).is_none()
+            && !flag(&["TLLM_LINE_PROFILER_ENABLED"])
+        {
+            return Ok(None);
+        }
+        let variables = [
+            ("INFERPROF_LINES", (!self.lines.is_empty()).then(|| self.lines.join(","))),
+            ("INFERPROF_DRILL_DOWN", drills.then(|| "1".into())),
+            ("INFERPROF_DRILL_DOWN_THRESHOLD", self.drill_down_threshold.map(|percent| percent.to_string())),
+        ];
+        let variables = variables.into_iter().filter_map(|(name, value)| Some((name, value?))).collect();
+        let folder = tempfile::tempdir()?;
+        std::fs::write(folder.path().join("sitecustomize.py"), include_str!("sitecustomize.py"))?;
+        Ok(Some(LineProfiling {
+            variables,
+            ranges,
+            followed: Vec::new(),
+            reruns_left: self.max_reruns.unwrap_or(2),
+            folder,
+        }))
+    }
+}
+
+impl LineProfiling {
+    pub fn apply_to(&self, command: &mut Command) {
+        let plan = serde_json::json!({"ranges": self.ranges, "followed": self.followed});
+        command
+            .envs(self.variables.clone())
+            .env("INFERPROF_LINES_PLAN", plan.to_string())
+            .env_remove("INFERPROF_LINES_STARTED");
+        workload::put_first_on_python_path(command, [self.folder.path().to_owned()]);
+    }
+
+    /// Whether to run again, now with probes from the start in all that `report` reached.
+    pub fn plans_rerun(&mut self, report: &LineReport) -> bool {
+        let followed = report.functions.iter().filter(|function| function.timed.followed);
+        let mut new: Vec<_> =
+            followed.map(|function| (function.timed.file.clone(), function.timed.line)).collect();
+        new.retain(|place| !self.followed.contains(place));
+        let reruns = self.reruns_left > 0 && !new.is_empty() && report.deserves_rerun();
+        self.reruns_left -= u8::from(reruns);
+        self.followed.extend(new);
+        reruns
+    }
+}
+
+pub fn load_run(settings: &Settings) -> Result<Option<Profile>, Error> {
+    let files: Vec<_> = settings.files(LOG_EXTENSION).collect();
+    Ok(Catalog::discover(&files)?.runs.pop().map(|stored| stored.load()).transpose()?)
+}
+
+/// One file for each rank, named like `path` with the rank before its extension.
+pub fn write_line_profiler_text(settings: &Settings, path: &Path) {
+    let write = || {
+        let timings = load_run(settings)?.map(|profile| profile.lines).unwrap_or_default();
+        let ranks: std::collections::BTreeSet<_> =
+            timings.functions.iter().map(|function| function.rank).collect();
+        ranks.into_iter().try_for_each(|rank| {
+            let extension =
+                path.extension().map(|extension| format!(".{}", extension.display())).unwrap_or_default();
+            let own =
+                rank.map_or(path.to_owned(), |rank| path.with_extension(format!("rank{rank}{extension}")));
+            output::save_quietly(&own, |out| {
+                line_profiler::write(&timings.merged(|function| function.rank == rank), out)
+            })
+        })
+    };
+    write().unwrap_or_else(|error| output::warn(&[error.to_string()]));
+}

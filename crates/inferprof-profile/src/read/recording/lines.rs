@@ -1,0 +1,176 @@
+//! Line timings: the notes in a log, and the counters beside it.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+
+use inferprof::format::line_cells::*;
+use rustc_hash::FxHashMap;
+use serde::Deserialize;
+
+use crate::read::input;
+use crate::{LineCall, LineTimings, Nanos, TimedFunction, TimedLine};
+
+#[derive(Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Note {
+    Asked { targets: Vec<String>, ranges: Vec<String> },
+    Matched(String),
+    Near { target: String, names: Vec<String> },
+    Refused { name: String, file: String, line: u32, reason: String },
+    Function(Definition),
+    Cost { line_ns: f64, call_ns: f64 },
+    Missed { cell: usize, ns: i64 },
+    Lands { cell: usize, line: u32, name: String, file: String },
+}
+
+#[derive(Deserialize)]
+struct Definition {
+    name: String,
+    file: String,
+    line: u32,
+    source: String,
+    cell: usize,
+    lines: Vec<u32>,
+    followed: bool,
+    focus: Vec<(u32, u32)>,
+}
+
+/// What the processes of one run say about its targets. A target may match in only one of them.
+#[derive(Default)]
+pub struct Targets {
+    asked: BTreeSet<String>,
+    ranges: BTreeSet<String>,
+    matched: BTreeSet<String>,
+    near: BTreeMap<String, Vec<String>>,
+    refused: BTreeSet<String>,
+}
+
+impl Targets {
+    pub fn problems(self) -> Vec<String> {
+        let unmatched = self.asked.difference(&self.matched).map(|target| {
+            match self.near.get(target).filter(|names| !names.is_empty()) {
+                Some(names) => format!("{target} matched nothing; did you mean {}?", names.join(" or ")),
+                None => format!("{target} matched nothing in the files that the program ran"),
+            }
+        });
+        let unmapped = self
+            .ranges
+            .difference(&self.matched)
+            .map(|range| format!("no Python function was found for the range {range}"));
+        unmatched.chain(unmapped).chain(self.refused.iter().cloned()).collect()
+    }
+}
+
+pub struct ProcessLines<'a> {
+    pub log: &'a Path,
+    pub notes: Vec<String>,
+    pub rank: Option<u32>,
+    pub ns_per_tick: f64,
+}
+
+impl ProcessLines<'_> {
+    fn cells(&self) -> Option<Vec<Cell>> {
+        let bytes =
+            input::read_up_to(&self.log.with_extension(EXTENSION), (MAX_CELLS * CELL_BYTES) as u64).ok()?;
+        let words: Vec<_> = bytes.as_chunks().0.iter().map(|word| u64::from_le_bytes(*word)).collect();
+        bytes.starts_with(MAGIC).then(|| words.as_chunks().0.to_vec())
+    }
+
+    pub fn add_to(self, timings: &mut LineTimings, targets: &mut Targets) {
+        if self.notes.is_empty() {
+            return;
+        }
+        let cells = self.cells().unwrap_or_default();
+        let length = |ticks: u64| Nanos((ticks as f64 * self.ns_per_tick) as i64);
+        let (first, mut by_cell, mut by_line_cell) =
+            (timings.functions.len(), FxHashMap::default(), FxHashMap::default());
+        let mut cost = None;
+        for note in self.notes.iter().filter_map(|note| serde_json::from_str(note).ok()) {
+            match note {
+                Note::Asked { targets: asked, ranges } => {
+                    targets.asked.extend(asked);
+                    targets.ranges.extend(ranges);
+                }
+                Note::Matched(target) => _ = targets.matched.insert(target),
+                Note::Near { target, names } => {
+                    let known = targets.near.entry(target).or_default();
+                    known.extend(names.into_iter().filter(|name| !known.contains(name)).collect::<Vec<_>>());
+                    known.truncate(4);
+                }
+                Note::Refused { name, file, line, reason } => {
+                    let place = if file.is_empty() { String::new() } else { format!(" ({file}:{line})") };
+                    targets.refused.insert(format!("cannot time {name}{place}: {reason}"));
+                }
+                Note::Cost { line_ns, call_ns } => cost = Some((line_ns, call_ns)),
+                Note::Function(Definition { name, file, line, source, cell, lines, followed, focus }) => {
+                    let Some([header, own @ ..]) =
+                        cells.get(cell..).and_then(|rest| rest.get(..=lines.len()))
+                    else {
+                        let counters = self.log.with_extension(EXTENSION);
+                        targets.refused.insert(format!(
+                            "{} is missing or cut short, and with it line timings",
+                            counters.display()
+                        ));
+                        continue;
+                    };
+                    let index = timings.functions.len();
+                    by_cell.insert(cell, index);
+                    by_line_cell.extend(
+                        lines.iter().zip(cell + 1..).map(|(&line, cell)| (cell as u64, (index, line))),
+                    );
+                    let timed = lines.iter().zip(own).map(|(&line, cell)| TimedLine {
+                        line,
+                        hits: cell[HITS],
+                        time: length(cell[TICKS].saturating_sub(cell[IN_RECURSION])),
+                        own: Some(length(
+                            cell[TICKS]
+                                .saturating_sub(cell[IN_CALLEES])
+                                .saturating_sub(cell[BEFORE_FOLLOWING]),
+                        )),
+                        suspended: length(cell[SUSPENDED]),
+                        longest: length(cell[LONGEST]),
+                        lands_in: None,
+                    });
+                    let (source, calls, lines) = (Some(source), Some(header[HITS]), timed.collect());
+                    let (rank, missed) = (self.rank, Nanos::ZERO);
+                    timings.functions.push(TimedFunction {
+                        name,
+                        file,
+                        line,
+                        source,
+                        rank,
+                        calls,
+                        lines,
+                        followed,
+                        focus,
+                        missed,
+                    });
+                }
+                Note::Missed { cell, ns } => by_cell
+                    .get(&cell)
+                    .into_iter()
+                    .for_each(|&index| timings.functions[index].missed = Nanos(ns)),
+                Note::Lands { cell, line, name, file } => {
+                    let function = by_cell.get(&cell).map(|&index| &mut timings.functions[index]);
+                    if let Some(timed) = function
+                        .and_then(|function| function.lines.iter_mut().rfind(|timed| timed.line <= line))
+                    {
+                        timed.lands_in.get_or_insert((name, file));
+                    }
+                }
+            }
+        }
+        timings.calls.extend(cells.iter().filter(|cell| cell[KIND] == EDGE).filter_map(|edge| {
+            let (&(caller, line), &callee) =
+                (by_line_cell.get(&edge[CALLER])?, by_cell.get(&(edge[CALLEE] as usize))?);
+            Some(LineCall { caller, line, callee, time: length(edge[TICKS]) })
+        }));
+        if let Some((line_ns, call_ns)) = cost {
+            let of = |function: &TimedFunction| {
+                let hits: f64 = function.lines.iter().map(|line| line.hits as f64).sum();
+                Nanos((hits * line_ns + function.calls.unwrap_or(0) as f64 * call_ns) as i64)
+            };
+            *timings.overhead.get_or_insert_default() += timings.functions[first..].iter().map(of).sum();
+        }
+    }
+}

@@ -1,0 +1,118 @@
+//! The native half of line profiling. `inferprof._lines` recompiles a function with calls of these probes.
+
+mod calls;
+pub mod stacks;
+
+use std::hash::{BuildHasher, RandomState};
+use std::sync::LazyLock;
+
+use inferprof::internal::{is_on, switch, warn};
+use pyo3::prelude::*;
+
+use crate::raw::gil_cell::GilCell;
+use crate::recorder;
+use calls::{Calls, Function};
+
+/// What outlasts one recording: a later one, or a forked child, counts the same functions afresh.
+struct Profiler {
+    /// Added to a cell's index to make its probe, so that code which was pickled in another process counts nothing.
+    first_probe: usize,
+    next_cell: usize,
+    functions: Vec<Function>,
+    notes: Vec<String>,
+    epoch: u64,
+    calls: Option<Calls>,
+}
+
+static PROFILER: LazyLock<GilCell<Profiler>> = LazyLock::new(|| {
+    let first_probe = RandomState::new().hash_one(std::process::id()) as usize % (1 << 29);
+    let (functions, notes) = Default::default();
+    GilCell::new(Profiler { first_probe, next_cell: 1, functions, notes, epoch: switch::OFF, calls: None })
+});
+
+#[inline(always)]
+fn with_calls(py: Python, work: impl FnOnce(&mut Calls, usize)) {
+    if let Some(mut profiler) = PROFILER.borrow(py)
+        && profiler.epoch == switch::epoch()
+        && let Profiler { calls: Some(calls), first_probe, .. } = &mut *profiler
+    {
+        work(calls, *first_probe);
+    }
+}
+
+/// Makes the counters and the notes belong to the active recording.
+#[cold]
+fn attach(py: Python) -> PyResult<()> {
+    let Some(epoch) = recorder::attach(py)? else { return Ok(()) };
+    if let (Some(mut profiler), Some(mut recorder)) = (PROFILER.borrow(py), recorder::borrow(py))
+        && profiler.epoch != epoch
+    {
+        profiler.notes.iter().for_each(|note| recorder.stream.note(note));
+        let started = Calls::new(recorder.stream.session(), profiler.next_cell);
+        profiler.calls = started.inspect_err(|error| warn(format_args!("cannot time lines: {error}"))).ok();
+        profiler.epoch = epoch;
+    }
+    Ok(())
+}
+
+#[inline(always)]
+pub fn enter(py: Python, frame: usize, probe: usize) -> PyResult<()> {
+    if is_on() && PROFILER.borrow(py).is_some_and(|profiler| profiler.epoch != switch::epoch()) {
+        crate::raw::entry_points::attached(py, attach)?;
+    }
+    if let Some(mut profiler) = PROFILER.borrow(py)
+        && profiler.epoch == switch::epoch()
+        && let Profiler { calls: Some(calls), first_probe, functions, next_cell, .. } = &mut *profiler
+        && let Some(function) = functions.get(probe.wrapping_sub(*first_probe))
+    {
+        calls.enter(frame, *function, next_cell);
+    }
+    Ok(())
+}
+
+#[inline(always)]
+pub fn hit(py: Python, frame: usize, probe: usize) {
+    with_calls(py, |calls, first_probe| calls.hit(frame, probe.wrapping_sub(first_probe)));
+}
+
+#[inline(always)]
+pub fn leave(py: Python, frame: usize) {
+    with_calls(py, |calls, _| calls.leave(frame));
+}
+
+/// `frame` is the `id` of a frame of a profiled function, which is about to yield.
+#[pyfunction]
+pub fn suspend_frame(py: Python, frame: usize) {
+    with_calls(py, |calls, _| calls.suspend(frame));
+}
+
+#[pyfunction]
+pub fn resume_frame(py: Python, frame: usize) {
+    with_calls(py, |calls, _| _ = calls.select(frame));
+}
+
+/// Makes room for a function. Returns its first cell, the probe for entering it, and the probe of its first line.
+#[pyfunction]
+pub fn add_function(py: Python, lines: usize, joins_late: bool) -> PyResult<(usize, usize, usize)> {
+    let busy = || pyo3::exceptions::PyRuntimeError::new_err("the line profiler is busy");
+    let Profiler { first_probe, next_cell, functions, calls, epoch, .. } =
+        &mut *PROFILER.borrow(py).ok_or_else(busy)?;
+    let cell = *next_cell;
+    if let Some(calls) = calls.as_mut().filter(|_| *epoch == switch::epoch()) {
+        calls.cells.grow_to(cell + 1 + lines)?;
+    }
+    *next_cell += 1 + lines;
+    functions.push(Function { index: functions.len(), cell, joins_late });
+    Ok((cell, *first_probe + functions.len() - 1, *first_probe + cell + 1))
+}
+
+/// Stores a fact about line profiling in this recording and in every later one.
+#[pyfunction]
+pub fn note(py: Python, json: String) -> PyResult<()> {
+    attach(py)?;
+    if let Some(mut profiler) = PROFILER.borrow(py) {
+        recorder::borrow(py).into_iter().for_each(|mut recorder| recorder.stream.note(&json));
+        profiler.notes.push(json);
+    }
+    Ok(())
+}

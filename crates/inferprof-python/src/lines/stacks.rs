@@ -1,0 +1,28 @@
+//! What each thread is doing, for drill-down. Python code could lose the GIL halfway up a stack.
+
+use pyo3::intern;
+use pyo3::prelude::*;
+use pyo3::types::PyDict;
+
+type Stack<'py> = Vec<(Bound<'py, PyAny>, u32)>;
+
+/// The code and line of each frame of each thread but `own`, outermost first.
+#[pyfunction]
+pub fn stacks<'py>(current_frames: &Bound<'py, PyAny>, own: u64) -> PyResult<Vec<Stack<'py>>> {
+    let py = current_frames.py();
+    crate::raw::probes::without_collection(py, || {
+        let threads = current_frames.call0()?.cast_into::<PyDict>()?;
+        threads.del_item(own).ok();
+        let walk = |mut frame: Bound<'py, PyAny>| {
+            let mut stack = Vec::new();
+            while !frame.is_none() {
+                let line = frame.getattr(intern!(py, "f_lineno"))?.extract().unwrap_or(0);
+                stack.push((frame.getattr(intern!(py, "f_code"))?, line));
+                frame = frame.getattr(intern!(py, "f_back"))?;
+            }
+            stack.reverse();
+            Ok(stack)
+        };
+        threads.values().into_iter().map(walk).collect()
+    })
+}

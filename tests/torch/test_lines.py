@@ -1,0 +1,21 @@
+import inferprof
+
+
+def test_probes_cause_no_graph_break(cli, programs, folder):
+    spec = "compiled_lines.Model.forward,compiled_lines::parts,compiled_lines::broken"
+    assert cli("run", "--lines", spec, "--", *programs.command("compiled_lines")).stdout == "3\n"
+    calls = {function["name"]: function["calls"] for function in inferprof.load(folder).lines()["functions"]}
+    assert calls == {"Model.forward": 1, "parts": 1, "broken": 1}
+
+
+def test_drill_down_gets_from_generate_into_the_models_forward(cli, programs, folder):
+    spec = "transformers.GPT2LMHeadModel.generate"
+    process = cli("run", "--lines", spec, "--drill-down", "--", *programs.command("generate"))
+    assert process.stdout.startswith("The GPU was idle because")
+    result = inferprof.load(folder).lines()
+    called = {function["name"] for function in result["functions"] if function["calls"]}
+    assert {"GenerationMixin.generate", "GPT2LMHeadModel.forward", "GPT2Block.forward"} <= called
+    top = result["hotspots"][0]
+    assert top["class"] == "COMPUTE" and top["function"].endswith(".forward")
+    assert top["reached_through"][0] == "GenerationMixin.generate"
+    assert top["compute_ns"] > top["dispatch_ns"] > 0
