@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from pathlib import Path
+from statistics import median
 
 from harness import BIN, ROOT, WORKLOADS, Result, output, output_json
 
@@ -16,10 +17,10 @@ def probes(scratch: Path) -> Iterator[Result]:
             [BIN / "inferprof", "run", "-o", scratch, *targets, "--", *program, "inferprof"],
             [*program, "line_profiler"],
         ]
-        rounds = [[output_json(*command) for command in commands] for _ in range(7)]
-        plain, ours, peer = ({key: min(run[key] for run in runs) for key in runs[0]} for runs in zip(*rounds, strict=True))
-        own_ns, peer_ns = ((side["tight"] - plain["tight"]) / plain["hits"] for side in (ours, peer))
+        rounds = [[output_json(*command) for command in commands] for _ in range(15)]
+        # Each round's own baseline, since a shared machine changes speed from one second to the next.
+        own_ns, peer_ns = (median((run[side]["tight"] - run[0]["tight"]) / run[0]["hits"] for run in rounds) for side in (1, 2))
         yield Result(f"{version}: a line hit / line_profiler's", own_ns / peer_ns, "<=", 0.25, f"{own_ns:.0f} ns, {peer_ns:.0f} ns")
         for work, what in [("many_calls", "small functions"), ("library", "copy.deepcopy")]:
-            theirs = f"line_profiler {peer[work] / plain[work]:.1f}"
-            yield Result(f"{version}: untargeted {what} / unprofiled", ours[work] / plain[work], "<=", 1.05, theirs)
+            ours, peer = (median(run[side][work] / run[0][work] for run in rounds) for side in (1, 2))
+            yield Result(f"{version}: untargeted {what} / unprofiled", ours, "<=", 1.05, f"line_profiler {peer:.1f}")

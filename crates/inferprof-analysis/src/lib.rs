@@ -4,5 +4,6 @@ pub mod compare;
 pub mod cover;
 pub mod gpu;
 pub mod lines;
+pub mod optimize;
 pub mod percentiles;
 pub mod sections;

@@ -3,7 +3,6 @@
 
 use std::io;
 use std::os::unix::process::ExitStatusExt;
-use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
@@ -19,13 +18,6 @@ static WAS_SIGNALLED: AtomicBool = AtomicBool::new(false);
 /// Whether the user has asked a command to stop. One that then exits with 0 must still not be started again.
 pub fn was_signalled() -> bool {
     WAS_SIGNALLED.load(Ordering::Relaxed)
-}
-
-pub fn put_first_on_python_path(command: &mut Command, folders: impl IntoIterator<Item = PathBuf>) {
-    let own = command.get_envs().find(|(name, _)| *name == "PYTHONPATH").and_then(|(_, value)| value);
-    let earlier = own.map(ToOwned::to_owned).or_else(|| std::env::var_os("PYTHONPATH")).unwrap_or_default();
-    let all = folders.into_iter().chain(std::env::split_paths(&earlier).filter(|path| path != Path::new("")));
-    command.env("PYTHONPATH", std::env::join_paths(all).unwrap_or(earlier.clone()));
 }
 
 /// Under `nohup`, say. The child inherits that only if we leave it alone.

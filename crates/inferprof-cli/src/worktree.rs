@@ -7,11 +7,20 @@ use crate::Error;
 
 pub struct Worktree {
     pub root: PathBuf,
+    /// The user's own.
+    pub checkout: PathBuf,
     /// What corresponds to the working directory.
     pub working_directory: PathBuf,
 }
 
-fn git(command: &mut Command) -> Result<String, Error> {
+/// The user's hooks are for their own checkout.
+pub fn git_in(folder: &Path) -> Command {
+    let mut command = Command::new("git");
+    command.current_dir(folder).args(["-c", "core.hooksPath=/dev/null"]).env_remove("GIT_INDEX_FILE");
+    command
+}
+
+pub fn git(command: &mut Command) -> Result<String, Error> {
     let output = command.output().map_err(|cause| Error::Launch { program: "git".into(), cause })?;
     match output.status.success() {
         true => Ok(String::from_utf8_lossy(&output.stdout).trim_end().to_owned()),
@@ -30,7 +39,8 @@ impl Worktree {
         ]))
         .map_err(|_| Error::Usage(format!("'{revision}' is no revision of this repository")))?;
         git(Command::new("git").args(["worktree", "add", "--quiet", "--detach"]).arg(root).arg(commit))?;
-        Ok(Self { root: root.to_owned(), working_directory: root.join(prefix) })
+        let checkout = git(Command::new("git").args(["rev-parse", "--show-toplevel"]))?.into();
+        Ok(Self { root: root.canonicalize()?, checkout, working_directory: root.join(prefix) })
     }
 }
 

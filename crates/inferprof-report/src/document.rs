@@ -76,6 +76,8 @@ enum Block {
     /// With its indent.
     Paragraph(usize, String),
     Table(Table),
+    /// With its language.
+    Code(&'static str, String),
 }
 
 #[derive(Default)]
@@ -99,10 +101,19 @@ impl Document {
         self.0.extend((!lines.is_empty()).then_some(Block::Lines(lines)));
     }
 
+    pub fn code(&mut self, language: &'static str, text: &str) {
+        let lines: Vec<_> = text
+            .trim_end()
+            .lines()
+            .map(|line| line.split('\t').map(escape::terminal).collect::<Vec<_>>().join("\t"))
+            .collect();
+        self.0.extend((!lines.is_empty()).then(|| Block::Code(language, lines.join("\n"))));
+    }
+
     /// A table with no rows is left out, and so is its heading.
     pub fn table(&mut self, heading: &str, table: Table) {
         if !table.rows.is_empty() {
-            self.heading(heading);
+            self.0.extend((!heading.is_empty()).then(|| Block::Heading(heading.into())));
             self.0.push(Block::Table(table));
         }
     }
@@ -126,6 +137,7 @@ impl Document {
                     ) + "\n\n"
                 }
                 Block::Table(table) => table.text() + "\n\n",
+                Block::Code(_, text) => format!("{text}\n\n"),
             };
         }
         page.trim_end().to_owned() + "\n"
@@ -140,6 +152,12 @@ impl Document {
             }
             Block::Paragraph(_, text) => escape::markdown(text),
             Block::Table(table) => table.markdown(),
+            Block::Code(language, text) => {
+                // Longer than any row of backticks in the text, which could otherwise end the block.
+                let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+                let fence = "`".repeat(longest.max(2) + 1);
+                format!("{fence}{language}\n{text}\n{fence}")
+            }
         });
         blocks.collect::<Vec<_>>().join("\n\n") + "\n"
     }

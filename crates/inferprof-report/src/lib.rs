@@ -8,6 +8,7 @@ pub mod gpu;
 mod json;
 pub mod lines;
 pub mod machine;
+pub mod optimize;
 pub mod reactor;
 pub mod sections;
 pub mod units;

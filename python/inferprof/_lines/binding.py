@@ -39,12 +39,12 @@ def guarded(work: Callable[..., None]) -> Callable[..., None]:
 class Binder:
     note = staticmethod(note)
 
-    def __init__(self, targets: list[Target], blamed: list[str], followed: list[tuple[str, int]]) -> None:
+    def __init__(self, targets: list[Target], blamed: list[str], followed: list[tuple[str, str]]) -> None:
         self.instruments = Instruments()
         self.lock = RLock()
         self._targets = targets
         self._ranges = [ranges.Range(name) for name in blamed]
-        self._followed = {(file, line) for file, line in followed}
+        self._followed = {(file, name) for file, name in followed}
 
     @guarded
     def start(self) -> None:
@@ -120,7 +120,7 @@ class Binder:
             wishes += ranges.find(self._ranges, file, functions())
         if self._followed:
             path = os.path.abspath(file)
-            wishes += [Wanted(code, followed=True) for _, code in functions() if (path, code.co_firstlineno) in self._followed]
+            wishes += [Wanted(code, followed=True) for name, code in functions() if (path, name) in self._followed]
         return wishes
 
     def _mark_matched(self, target: Target) -> None:

@@ -11,7 +11,7 @@ use serde::Serialize;
 
 pub use figures::RunFigures;
 use figures::{FEWEST_FOR_P99, SectionFigures};
-pub use test::{ASSUMED_SPREAD, Estimate};
+pub use test::{ASSUMED_SPREAD, Estimate, estimate_of_runs};
 use test::{Observation, Sides};
 
 /// The chance, over all figures together, that an unchanged one counts as changed.

@@ -92,3 +92,8 @@ pub struct Estimate {
     /// One-sided, in the direction of the change, and uncorrected.
     pub p_value: f64,
 }
+
+/// For one value from each run, all above zero.
+pub fn estimate_of_runs(sides: [&[f64]; 2]) -> Estimate {
+    Sides(sides.map(|side| side.iter().copied().map(Observation::exact).collect())).estimate(None)
+}

@@ -40,7 +40,7 @@ pub enum Pattern {
     Unknown,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, serde::Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Risk {
     Low,
@@ -200,8 +200,8 @@ fn rows(pattern: Pattern) -> &'static [Row] {
             ("Compare the plain value, and make the member only in the rare case", Host(0.9), Medium, None),
         ],
         Pattern::Sleeps => &[
-            ("Wait for the event itself in place of polling", Host(0.5), High, None),
-            ("Sleep for less, if nothing needs the pause", Host(0.5), High, None),
+            ("Wait for the event itself in place of polling", Host(0.5), Medium, None),
+            ("Sleep for less, if nothing needs the pause", Host(0.5), Medium, None),
         ],
         Pattern::UntimedCall => &[
             ("Time the callee's lines, with --drill-down or --lines", Host(0.0), Low, None),

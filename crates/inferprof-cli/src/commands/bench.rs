@@ -8,11 +8,12 @@ use inferprof_profile::read::Catalog;
 use inferprof_profile::{Better, Run};
 
 use crate::gate::{Destination, GateFlags};
+use crate::python_startup::Startup;
 use crate::sampling::Sampling;
 use crate::worktree::Worktree;
 use crate::{Error, output, workload};
 
-const WALL_TIME: &str = "wall_time_s";
+pub const WALL_TIME: &str = "wall_time_s";
 
 /// Run two commands, or one at two git revisions, in turn until it is clear whether the second is slower
 #[derive(clap::Args)]
@@ -46,6 +47,7 @@ struct Side<'a> {
     name: &'static str,
     command: &'a str,
     worktree: Option<Worktree>,
+    startup: &'a Startup,
     folder: PathBuf,
     /// Each run's id and seconds.
     runs: Vec<(String, f64)>,
@@ -63,11 +65,7 @@ impl Side<'_> {
             .stdin(Stdio::null())
             .stdout(std::io::stderr());
         if let Some(worktree) = &self.worktree {
-            // Ahead of an editable install, which would make both sides import the user's own checkout.
-            workload::put_first_on_python_path(
-                &mut command,
-                [worktree.root.join("src"), worktree.root.clone()],
-            );
+            self.startup.run_from(&mut command, &worktree.checkout, &worktree.root);
             command.current_dir(&worktree.working_directory);
         }
         let started = Instant::now();
@@ -114,6 +112,7 @@ impl Bench {
             ));
         }
         let scratch = tempfile::tempdir()?;
+        let startup = Startup::new_in(scratch.path())?;
         let side = |index: usize, name: &'static str| {
             let worktree = self
                 .revisions
@@ -124,6 +123,7 @@ impl Bench {
                 name,
                 command,
                 worktree: worktree.transpose()?,
+                startup: &startup,
                 folder: scratch.path().join(name),
                 runs: Vec::new(),
             })

@@ -6,12 +6,15 @@ mod compare;
 mod doctor;
 mod export;
 mod lines;
+mod optimize;
 mod report;
 mod run;
 
 use std::io::Write;
 
 use crate::Error;
+pub use bench::WALL_TIME;
+pub use run::parse_steps;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -21,6 +24,7 @@ pub enum Command {
     Lines(lines::Lines),
     Compare(compare::Compare),
     Bench(bench::Bench),
+    Optimize(Box<optimize::Optimize>),
     Export(export::Export),
     Doctor(doctor::Doctor),
 }
@@ -34,6 +38,7 @@ impl Command {
             Self::Lines(lines) => lines.run().map(|()| 0),
             Self::Compare(compare) => compare.run(),
             Self::Bench(bench) => bench.run(),
+            Self::Optimize(optimize) => optimize.run(),
             Self::Doctor(doctor) => doctor.run(),
             Self::Export(export) => export.run().map(|()| 0),
         }

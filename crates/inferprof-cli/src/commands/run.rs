@@ -13,6 +13,7 @@ use inferprof_report::sections::{Layout, page};
 
 use crate::file_sets::flush_reactor_files;
 use crate::line_profiling::{LineFlags, TEXT_PATH_VARIABLE, load_run, write_line_profiler_text};
+use crate::python_startup::Startup;
 use crate::{Error, output, workload};
 
 /// Reading more than this for the summary would hold up the shutdown of a long-lived server.
@@ -49,7 +50,7 @@ pub struct Run {
     lines: LineFlags,
 }
 
-fn parse_steps(text: &str) -> Result<String, &'static str> {
+pub fn parse_steps(text: &str) -> Result<String, &'static str> {
     let steps = text.split_once(':').and_then(|(first, end)| first.parse::<u64>().ok().zip(end.parse().ok()));
     let rising = steps.filter(|(first, end)| first < end).map(|(first, end)| format!("{first}:{end}"));
     rising.ok_or("expected two rising step numbers, such as 10:15")
@@ -64,6 +65,7 @@ impl Run {
         let run = self.run_id.clone().unwrap_or_else(random_run);
         let mut settings = Settings { run, ..Settings::new(&folder, self.label.clone()) };
         let mut lines = self.lines.prepare()?;
+        let startup = lines.as_ref().map(|_| Startup::new_in(&std::env::temp_dir())).transpose()?;
         // Found out here, or every process of the run would warn.
         if let Err(error) = probe(&settings.folder) {
             output::warn(&[format!(
@@ -75,6 +77,7 @@ impl Run {
         loop {
             let mut command = self.command()?;
             lines.iter().for_each(|lines| lines.apply_to(&mut command));
+            startup.iter().for_each(|startup| startup.apply_to(&mut command));
             let code = self.launch(command.envs(settings.child_environment()))?;
             fold_dead_processes(&settings);
             // The exit code is the command's, whatever becomes of the summary.

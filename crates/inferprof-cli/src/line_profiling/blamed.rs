@@ -41,7 +41,7 @@ fn largest<'a>(rows: impl Iterator<Item = &'a Value>, name: &str, weight: &str) 
         .collect()
 }
 
-fn ranges(result: &Value) -> Vec<String> {
+pub fn ranges(result: &Value) -> Vec<String> {
     let text = |value: &Value| value.as_str().map(str::to_owned);
     let regressing = rows(&result["optimization_handoff"]["top_regressing_ops"])
         .chain(rows(&result["top_regressing_ops"]));

@@ -1,6 +1,6 @@
 //! Having a command's Python processes time their lines.
 
-mod blamed;
+pub mod blamed;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -11,9 +11,8 @@ use inferprof_analysis::lines::LineReport;
 use inferprof_profile::Profile;
 use inferprof_profile::read::Catalog;
 use inferprof_profile::write::line_profiler;
-use tempfile::TempDir;
 
-use crate::{Error, output, workload};
+use crate::{Error, output};
 
 pub const TEXT_PATH_VARIABLE: &str = "TLLM_LINE_PROFILER_PATH";
 
@@ -40,66 +39,51 @@ pub struct LineFlags {
 pub struct LineProfiling {
     variables: Vec<(&'static str, String)>,
     ranges: Vec<String>,
-    followed: Vec<(String, u32)>,
+    /// Files and qualified names.
+    followed: Vec<(String, String)>,
     reruns_left: u8,
-    /// Holds the `sitecustomize`.
-    folder: TempDir,
 }
 
 impl LineFlags {
     /// None if neither a flag nor a variable asks for it.
     pub fn prepare(&self) -> Result<Option<LineProfiling>, Error> {
-        self.prepare_from(
-            self.from_analysis.as_deref().map(blamed::ranges_in_file).transpose()?.unwrap_or_default(),
-        )
-    }
-
-    pub fn prepare_from(&self, ranges: Vec<String>) -> Result<Option<LineProfiling>, Error> {
-        let drills = self.drill_down
-            || !ranges.is_empty()
-            || self.drill_down_threshold.is_some()
-            || flag(&["INFERPROF_DRILL_DOWN"]);
-        let aliases = ["INFERPROF_LINES", TEXT_PATH_VARIABLE, "TLLM_LINE_PROFILER_FUNCTIONS"];
-        if !drills
-            && self.lines.is_empty()
-            && variable(&aliases).is_none()
-            && !flag(&["TLLM_LINE_PROFILER_ENABLED"])
-        {
-            return Ok(None);
-        }
-        let variables = [
-            ("INFERPROF_LINES", (!self.lines.is_empty()).then(|| self.lines.join(","))),
-            ("INFERPROF_DRILL_DOWN", drills.then(|| "1".into())),
-            ("INFERPROF_DRILL_DOWN_THRESHOLD", self.drill_down_threshold.map(|percent| percent.to_string())),
-        ];
-        let variables = variables.into_iter().filter_map(|(name, value)| Some((name, value?))).collect();
-        let folder = tempfile::tempdir()?;
-        std::fs::write(folder.path().join("sitecustomize.py"), include_str!("sitecustomize.py"))?;
-        Ok(Some(LineProfiling {
-            variables,
-            ranges,
-            followed: Vec::new(),
-            reruns_left: self.max_reruns.unwrap_or(2),
-            folder,
-        }))
+        let ranges =
+            self.from_analysis.as_deref().map(blamed::ranges_in_file).transpose()?.unwrap_or_default();
+        let lines = LineProfiling::new(self, ranges, Vec::new());
+        let is_in_environment =
+            variable(&["INFERPROF_LINES", TEXT_PATH_VARIABLE, "TLLM_LINE_PROFILER_FUNCTIONS"]).is_some()
+                || flag(&["TLLM_LINE_PROFILER_ENABLED"])
+                || flag(&["INFERPROF_DRILL_DOWN"]);
+        Ok((is_in_environment || !lines.variables.is_empty()).then_some(lines))
     }
 }
 
 impl LineProfiling {
+    pub fn new(flags: &LineFlags, ranges: Vec<String>, followed: Vec<(String, String)>) -> Self {
+        let drills = flags.drill_down || !ranges.is_empty() || flags.drill_down_threshold.is_some();
+        let variables = [
+            ("INFERPROF_LINES", (!flags.lines.is_empty()).then(|| flags.lines.join(","))),
+            ("INFERPROF_DRILL_DOWN", drills.then(|| "1".into())),
+            ("INFERPROF_DRILL_DOWN_THRESHOLD", flags.drill_down_threshold.map(|percent| percent.to_string())),
+        ];
+        let variables = variables.into_iter().filter_map(|(name, value)| Some((name, value?))).collect();
+        Self { variables, ranges, followed, reruns_left: flags.max_reruns.unwrap_or(2) }
+    }
+
+    /// The command also needs a [`Startup`](crate::python_startup::Startup).
     pub fn apply_to(&self, command: &mut Command) {
         let plan = serde_json::json!({"ranges": self.ranges, "followed": self.followed});
         command
             .envs(self.variables.clone())
             .env("INFERPROF_LINES_PLAN", plan.to_string())
             .env_remove("INFERPROF_LINES_STARTED");
-        workload::put_first_on_python_path(command, [self.folder.path().to_owned()]);
     }
 
     /// Whether to run again, now with probes from the start in all that `report` reached.
     pub fn plans_rerun(&mut self, report: &LineReport) -> bool {
         let followed = report.functions.iter().filter(|function| function.timed.followed);
         let mut new: Vec<_> =
-            followed.map(|function| (function.timed.file.clone(), function.timed.line)).collect();
+            followed.map(|function| (function.timed.file.clone(), function.timed.name.clone())).collect();
         new.retain(|place| !self.followed.contains(place));
         let reruns = self.reruns_left > 0 && !new.is_empty() && report.deserves_rerun();
         self.reruns_left -= u8::from(reruns);

@@ -1,5 +1,6 @@
 //! Finding the runs in files and folders, and reading them. Formats are told apart by content.
 
+mod benchmark;
 mod catalog;
 mod chrome;
 mod error;
@@ -14,6 +15,7 @@ mod reactor;
 mod recording;
 mod registry;
 
+pub use benchmark::read_benchmark_result;
 pub use catalog::{Catalog, StoredRun};
 pub use error::{Cause, ReadError};
 pub use input::Progress;

@@ -56,12 +56,16 @@ fn steps(steps: &StepReport) -> Value {
 }
 
 pub fn write_json(outcome: &Outcome, out: impl Write) -> io::Result<()> {
+    crate::json::write(out, &outcome.analysis.warnings, to_json(outcome))
+}
+
+pub fn to_json(outcome: &Outcome) -> Value {
     let analysis = &outcome.analysis;
     let findings = analysis.findings.iter().map(|finding| {
         let (wording, kind) = (word(finding), finding.cause.kind());
         json!({"kind": kind, "confidence": finding.confidence, "ns": finding.ns, "evidence": wording.evidence, "remedy": wording.remedy})
     });
-    let result = json!({
+    json!({
         "verdict": analysis.verdict(),
         "summary": answer(analysis),
         "qualification": qualification(analysis),
@@ -76,6 +80,5 @@ pub fn write_json(outcome: &Outcome, out: impl Write) -> io::Result<()> {
         "timeline": outcome.lanes.as_ref().map(|lanes| lanes.totals),
         "baseline": outcome.baseline.as_ref().map(|(comparison, _)| comparison),
         "optimization_handoff": outcome.baseline.as_ref().map(|(_, handoff)| handoff),
-    });
-    crate::json::write(out, &analysis.warnings, result)
+    })
 }

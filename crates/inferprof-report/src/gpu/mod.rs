@@ -13,7 +13,7 @@ use inferprof_analysis::gpu::lanes::Lanes;
 
 use crate::json::spelled;
 pub use cb_timing::write_cb_timing;
-pub use data::write_json;
+pub use data::{to_json, write_json};
 pub use page::page;
 pub use scaling::{scaling_page, write_scaling_json};
 

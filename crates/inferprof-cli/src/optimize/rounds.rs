@@ -1,0 +1,99 @@
+//! Choosing what to try next, until there is a reason to stop.
+
+use std::cmp::Reverse;
+
+use inferprof_analysis::optimize::{Outcome, Round, Target};
+
+use super::changes::{Agent, ChangeSource, Edit, Idea, Person, Rewrites};
+use super::session::Session;
+use super::trees::Tree;
+use crate::Error;
+
+/// A smaller hotspot could give no gain that counts.
+const LEAST_SHARE: f64 = 0.03;
+
+fn key(hotspot: &Target, idea: &Idea) -> String {
+    [&hotspot.file, &hotspot.function, &hotspot.source, &idea.description].map(String::as_str).join("\n")
+}
+
+impl Session {
+    pub fn run_rounds(&mut self) -> Result<(), Error> {
+        if self.is_by_hand {
+            return Err(Error::Usage(
+                "this optimisation is by hand; go on with optimize try or optimize finish".into(),
+            ));
+        }
+        if self.view().worktree.is_none() {
+            return Ok(());
+        }
+        let source: Box<dyn ChangeSource> = match self.plan.agent.clone() {
+            Some(command) => Box::new(Agent(command)),
+            None => Box::new(Rewrites),
+        };
+        let reason = loop {
+            if let Some(reason) = self.journal.stop_reason.or(self.journal.stop_after_round(self.plan.rounds))
+            {
+                break reason;
+            }
+            let Some((hotspot, idea)) = self.next_idea(&*source) else {
+                break self.journal.stop_for_lack_of_options();
+            };
+            self.trees.check_out(Tree::Work, &self.head)?;
+            let edit = source.edit(self, &hotspot, &idea)?;
+            self.tried.push(key(&hotspot, &idea));
+            match edit {
+                Edit::NotApplicable(reason) if reason.is_empty() => {}
+                Edit::NotApplicable(reason) => self
+                    .journal
+                    .not_applicable
+                    .push(format!("{} at {}:{}: {reason}", idea.what, hotspot.file, hotspot.line)),
+                edit => drop(self.judge(&*source, Some(hotspot), &idea, edit)?),
+            }
+        };
+        self.trees.check_out(Tree::Work, &self.head)?;
+        self.finish(reason)
+    }
+
+    fn next_idea(&self, source: &dyn ChangeSource) -> Option<(Target, Idea)> {
+        let is_open = |hotspot: &&Target| {
+            hotspot.share >= LEAST_SHARE
+                && hotspot.is_in_repository()
+                && !hotspot.waiting
+                && self.trees.protection(&self.plan, &hotspot.file, source.is_built_in()).is_none()
+        };
+        let mut hotspots: Vec<_> = self.journal.hotspots.iter().filter(is_open).collect();
+        hotspots.sort_by_key(|hotspot| Reverse(hotspot.most_to_gain()));
+        let mut ideas = hotspots
+            .into_iter()
+            .flat_map(|hotspot| source.ideas(hotspot).into_iter().map(move |idea| (hotspot, idea)));
+        ideas
+            .find(|(hotspot, idea)| !self.tried.contains(&key(hotspot, idea)))
+            .map(|(hotspot, idea)| (hotspot.clone(), idea))
+    }
+
+    pub fn try_edits(&mut self, message: &str, allow: &[String]) -> Result<Outcome, Error> {
+        let work = self.trees.path(Tree::Work);
+        if !work.exists() {
+            self.trees.check_out(Tree::Work, &self.head)?;
+        }
+        if self.trees.snapshot(&work, &self.head, message)? == self.head {
+            return Err(Error::Usage(format!(
+                "nothing has changed in {}; make your edits there",
+                work.display()
+            )));
+        }
+        self.plan.allow.extend_from_slice(allow);
+        let words = message.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
+        let what = words.take(4).collect::<Vec<_>>().join("_").to_lowercase();
+        self.judge(&Person, None, &Idea { what, description: message.into() }, Edit::Made)
+    }
+
+    /// The round that takes the next attempt, and its number.
+    pub(super) fn open_round(&mut self) -> usize {
+        let rounds = &mut self.journal.rounds;
+        if rounds.last().is_none_or(|round| round.is_over) {
+            rounds.push(Round::default());
+        }
+        rounds.len() - 1
+    }
+}

@@ -1,0 +1,177 @@
+//! The loop's own checkouts. The user's files, index and branch are only ever read.
+
+use std::fs;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use serde::{Deserialize, Serialize};
+
+use crate::Error;
+use crate::worktree::{git, git_in};
+
+/// What git does not track is copied up to this size, and linked beyond it.
+const COPIED_BYTES: u64 = 32 << 20;
+const COPIED_FILES: usize = 2000;
+const CACHES: [&str; 5] = ["__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis"];
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Tree {
+    /// Where changes are made. Nothing of ours runs there, so all that differs in it is the change.
+    Work,
+    Old,
+    New,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Trees {
+    /// The user's checkout, and their working directory within it.
+    pub root: PathBuf,
+    pub prefix: PathBuf,
+    pub folder: PathBuf,
+    /// Ignored files, large untracked ones and submodules, which a benchmark may need all the same.
+    carried: Vec<String>,
+}
+
+fn names(listing: String) -> Vec<String> {
+    listing
+        .split('\0')
+        .filter(|name| !name.is_empty())
+        .map(|name| name.trim_end_matches('/').to_owned())
+        .collect()
+}
+
+fn is_cache(path: &str) -> bool {
+    path.split('/').any(|part| CACHES.contains(&part))
+}
+
+impl Trees {
+    pub fn new(folder: PathBuf) -> Result<Self, Error> {
+        let root = PathBuf::from(git(Command::new("git").args(["rev-parse", "--show-toplevel"]))?);
+        let prefix = git(Command::new("git").args(["rev-parse", "--show-prefix"]))?.into();
+        let list = |flags: &[&str]| git(git_in(&root).args(["ls-files", "-z"]).args(flags)).map(names);
+        let mut carried = list(&["--others", "--ignored", "--exclude-standard", "--directory"])?;
+        // git also lists a folder that holds nothing but ignored files, and then those.
+        carried.dedup_by(|inner, outer| Path::new(inner).starts_with(outer));
+        let is_bulky = |name: &String| {
+            root.join(name).symlink_metadata().is_ok_and(|found| found.is_dir() || found.len() > COPIED_BYTES)
+        };
+        carried.extend(list(&["--others", "--exclude-standard"])?.into_iter().filter(is_bulky));
+        carried.extend(
+            list(&["--stage"])?
+                .iter()
+                .filter_map(|entry| Some(entry.strip_prefix("160000")?.split_once('\t')?.1.to_owned())),
+        );
+        carried.retain(|name| !is_cache(name));
+        Ok(Self { root, prefix, folder, carried })
+    }
+
+    pub fn path(&self, tree: Tree) -> PathBuf {
+        self.folder.join(["work", "old", "new"][tree as usize])
+    }
+
+    pub fn working_directory(&self, tree: Tree) -> PathBuf {
+        self.path(tree).join(&self.prefix)
+    }
+
+    pub fn git(&self, arguments: &[&str]) -> Result<String, Error> {
+        git(git_in(&self.root).args(arguments))
+    }
+
+    /// A commit of what is in `checkout`, on `parent`; or `parent` itself if nothing differs.
+    pub fn snapshot(&self, checkout: &Path, parent: &str, message: &str) -> Result<String, Error> {
+        let scratch = tempfile::tempdir_in(&self.folder)?;
+        let index = scratch.path().join("index");
+        let run = |arguments: &[&str]| git(git_in(checkout).env("GIT_INDEX_FILE", &index).args(arguments));
+        run(&["read-tree", parent])?;
+        // The user's own index knows which ignored files were added on purpose.
+        let listed =
+            git(git_in(checkout).args(["ls-files", "-z", "--cached", "--others", "--exclude-standard"]))?;
+        let mut paths = [names(listed), names(run(&["ls-files", "-z"])?)].concat();
+        paths.retain(|path| {
+            !is_cache(path) && !self.carried.iter().any(|carried| Path::new(path).starts_with(carried))
+        });
+        let list = scratch.path().join("paths");
+        fs::write(&list, paths.iter().map(|path| format!("{path}\0")).collect::<String>())?;
+        let update = ["update-index", "--add", "--remove", "--replace", "-z", "--stdin"];
+        git(git_in(checkout).env("GIT_INDEX_FILE", &index).args(update).stdin(fs::File::open(list)?))?;
+        let tree = run(&["write-tree"])?;
+        if tree == self.git(&["rev-parse", &format!("{parent}^{{tree}}")])? {
+            return Ok(parent.to_owned());
+        }
+        self.commit(&tree, parent, message)
+    }
+
+    pub fn commit(&self, tree: &str, parent: &str, message: &str) -> Result<String, Error> {
+        let mut command = git_in(&self.root);
+        if self.git(&["var", "GIT_COMMITTER_IDENT"]).is_err() {
+            command.args(["-c", "user.name=inferprof", "-c", "user.email=inferprof@localhost"]);
+        }
+        git(command.args(["commit-tree", tree, "-p", parent, "-m", message]))
+    }
+
+    pub fn changed_files(&self, from: &str, to: &str) -> Result<Vec<String>, Error> {
+        self.git(&["diff-tree", "-r", "-z", "--name-only", from, to]).map(names)
+    }
+
+    /// Makes `tree` hold `commit`, whatever state an interrupted run left it in.
+    pub fn check_out(&self, tree: Tree, commit: &str) -> Result<(), Error> {
+        let path = self.path(tree);
+        let before =
+            path.join(".git").exists().then(|| git(git_in(&path).args(["rev-parse", "HEAD"])).ok()).flatten();
+        let switched = before.filter(|_| {
+            git(git_in(&path).args(["checkout", "--quiet", "--force", "--detach", commit])).is_ok()
+        });
+        if let Some(before) = switched {
+            let kept =
+                self.carried.iter().map(|name| format!("--exclude=/{}", name.replace(['[', '\\'], "?")));
+            git(git_in(&path).args(["clean", "-fdq", "--exclude=__pycache__"]).args(kept))?;
+            // Python takes bytecode for current if its source has the same size and second.
+            for file in self.changed_files(&before, commit)? {
+                let _ = fs::remove_dir_all(path.join(file).with_file_name("__pycache__"));
+            }
+        } else {
+            self.remove(tree);
+            git(git_in(&self.root)
+                .args(["worktree", "add", "--quiet", "--force", "--force", "--detach"])
+                .arg(&path)
+                .arg(commit))?;
+        }
+        self.carried.iter().try_for_each(|name| carry(&self.root.join(name), &path.join(name)))?;
+        Ok(fs::create_dir_all(self.working_directory(tree))?)
+    }
+
+    pub fn remove(&self, tree: Tree) {
+        let _ = fs::remove_dir_all(self.path(tree));
+        let _ =
+            git(git_in(&self.root).args(["worktree", "remove", "--force", "--force"]).arg(self.path(tree)));
+    }
+}
+
+/// A copy is safe from whatever the benchmark writes. A virtual environment works only where it was made.
+fn carry(from: &Path, to: &Path) -> io::Result<()> {
+    // A submodule's place is an empty folder.
+    let _ = fs::remove_dir(to);
+    if to.symlink_metadata().is_ok() || !from.exists() {
+        return Ok(());
+    }
+    to.parent().map(fs::create_dir_all).transpose()?;
+    let (mut entries, mut bytes) = (Vec::new(), 0);
+    for entry in walkdir::WalkDir::new(from).follow_root_links(false).into_iter().flatten() {
+        bytes += entry.metadata().map_or(0, |found| found.len());
+        if bytes > COPIED_BYTES || entries.len() > COPIED_FILES || entry.file_name() == "pyvenv.cfg" {
+            return std::os::unix::fs::symlink(from, to);
+        }
+        entries.push(entry);
+    }
+    for entry in entries {
+        let copy: PathBuf =
+            to.join(entry.path().strip_prefix(from).unwrap_or(Path::new(""))).components().collect();
+        match entry.file_type() {
+            kind if kind.is_dir() => fs::create_dir_all(copy)?,
+            kind if kind.is_file() => drop(fs::copy(entry.path(), copy)?),
+            _ => std::os::unix::fs::symlink(entry.path(), copy)?,
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,51 @@
+//! A `sitecustomize` of ours on a command's PYTHONPATH, which is how a Python program is reached without an edit.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use tempfile::TempDir;
+
+use crate::Error;
+
+pub struct Startup(TempDir);
+
+fn put_first_on_python_path(command: &mut Command, folders: impl IntoIterator<Item = PathBuf>) {
+    let earlier = std::env::var_os("PYTHONPATH").unwrap_or_default();
+    let all = folders.into_iter().chain(std::env::split_paths(&earlier).filter(|path| path != Path::new("")));
+    command.env("PYTHONPATH", std::env::join_paths(all).unwrap_or(earlier.clone()));
+}
+
+impl Startup {
+    pub fn new_in(folder: &Path) -> Result<Self, Error> {
+        let folder = tempfile::tempdir_in(folder)?;
+        std::fs::write(folder.path().join("sitecustomize.py"), include_str!("sitecustomize.py"))?;
+        Ok(Self(folder))
+    }
+
+    pub fn apply_to(&self, command: &mut Command) {
+        put_first_on_python_path(command, [self.0.path().to_owned()]);
+    }
+
+    /// Makes the command import from `worktree` what it would import from `checkout`, or from an installed copy.
+    pub fn run_from(&self, command: &mut Command, checkout: &Path, worktree: &Path) {
+        put_first_on_python_path(
+            command,
+            [self.0.path().to_owned(), worktree.join("src"), worktree.to_owned()],
+        );
+        command.env("INFERPROF_CHECKOUT", checkout).env("INFERPROF_WORKTREE", worktree);
+    }
+
+    /// What the commands so far did with the checkout: a warning if that was put right, or else an error.
+    pub fn findings(&self) -> Result<Vec<String>, Error> {
+        let noted = |name| std::fs::read_to_string(self.0.path().join(name)).ok();
+        if let Some(script) = noted("escaped") {
+            return Err(Error::Usage(format!(
+                "a command runs {script} from your own checkout, where no change can reach it; name it by a relative path"
+            )));
+        }
+        let redirected = noted("redirected").map(|module| {
+            format!("{module} would have been imported from your own checkout, as with an editable install; such imports are redirected to the worktree")
+        });
+        Ok(redirected.into_iter().collect())
+    }
+}

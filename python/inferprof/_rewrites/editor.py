@@ -1,0 +1,90 @@
+"""Edits that keep the rest of a file as it is, addressed by nodes of `ast`."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Sequence
+from typing import Any
+
+import libcst as cst
+from libcst.metadata import MetadataWrapper, PositionProvider
+
+from inferprof._rewrites.scope import Refusal
+
+Statement = cst.SimpleStatementLine | cst.BaseCompoundStatement
+
+
+class Editor(cst.CSTTransformer):
+    def __init__(self, source: bytes) -> None:
+        wrapper = MetadataWrapper(cst.parse_module(source))
+        self._module = wrapper.module
+        self.indent = self._module.default_indent
+        self._lines = self._module.code.replace("\r\n", "\n").split("\n")
+        self._positions = wrapper.resolve(PositionProvider)
+        self._expressions: dict[cst.CSTNode, cst.BaseExpression] = {}
+        self._before: dict[cst.CSTNode, list[Statement]] = {}
+        self._replaced: dict[cst.CSTNode, Sequence[Statement]] = {}
+        self._guarded: dict[cst.CSTNode, str] = {}
+
+    def _column(self, line: int, utf8_offset: int) -> int:
+        return len(self._lines[line - 1].encode()[:utf8_offset].decode())
+
+    def statement(self, node: ast.stmt) -> Any:
+        start = (node.lineno, self._column(node.lineno, node.col_offset))
+        for found, place in self._positions.items():
+            if (place.start.line, place.start.column) == start and isinstance(found, Statement):
+                if not isinstance(found, cst.SimpleStatementLine) or len(found.body) == 1:
+                    is_elif = self._lines[node.lineno - 1].lstrip().startswith("elif")
+                    if not is_elif:
+                        return found
+        raise Refusal(f"line {node.lineno} is not a statement of its own")
+
+    def text(self, node: ast.expr) -> str:
+        text = ast.get_source_segment("\n".join(self._lines), node) or ast.unparse(node)
+        needs_parentheses = "\n" in text and not isinstance(node, (ast.Call, ast.ListComp, ast.List, ast.Dict))
+        return f"({text})" if needs_parentheses else text
+
+    def parse(self, text: str) -> Statement:
+        return cst.parse_statement(text, self._module.config_for_parsing)
+
+    def replace(self, node: ast.expr, text: str) -> None:
+        last = node.end_lineno or node.lineno
+        wanted = (node.lineno, self._column(node.lineno, node.col_offset), last, self._column(last, node.end_col_offset or 0))
+        for found, place in self._positions.items():
+            span = (place.start.line, place.start.column, place.end.line, place.end.column)
+            if span == wanted and isinstance(found, cst.BaseExpression):
+                self._expressions[found] = cst.parse_expression(text).with_changes(lpar=found.lpar, rpar=found.rpar)
+                return
+        raise Refusal(f"the expression on line {node.lineno} cannot be edited")
+
+    def insert_before(self, node: ast.stmt, text: str) -> None:
+        self._before.setdefault(self.statement(node), []).append(self.parse(text))
+
+    def move_before(self, node: ast.stmt, loop: ast.stmt) -> None:
+        moved, target = self.statement(node), self.statement(loop)
+        self._replaced[moved] = []
+        self._before[target] = [moved]
+
+    def replace_statement(self, node: ast.stmt, statements: Sequence[Statement]) -> None:
+        self._replaced[self.statement(node)] = statements
+
+    def guard(self, node: ast.stmt, condition: str) -> None:
+        self._guarded[self.statement(node)] = condition
+
+    def on_leave(self, original_node: Any, updated_node: Any) -> Any:
+        if original_node in self._expressions:
+            return self._expressions[original_node]
+        if original_node in self._replaced:
+            return cst.FlattenSentinel(self._replaced[original_node])
+        if original_node in self._guarded:
+            body = cst.IndentedBlock([updated_node.with_changes(leading_lines=[])])
+            test = cst.parse_expression(self._guarded[original_node])
+            return cst.If(test, body, leading_lines=updated_node.leading_lines)
+        if original_node in self._before:
+            first, *rest = self._before[original_node]
+            first = first.with_changes(leading_lines=[*updated_node.leading_lines, *first.leading_lines])
+            return cst.FlattenSentinel([first, *rest, updated_node.with_changes(leading_lines=[])])
+        return updated_node
+
+    def result(self) -> bytes:
+        return self._module.visit(self).bytes
