@@ -19,8 +19,19 @@ def probes(scratch: Path) -> Iterator[Result]:
         ]
         rounds = [[output_json(*command) for command in commands] for _ in range(15)]
         # Each round's own baseline, since a shared machine changes speed from one second to the next.
-        own_ns, peer_ns = (median((run[side]["tight"] - run[0]["tight"]) / run[0]["hits"] for run in rounds) for side in (1, 2))
-        yield Result(f"{version}: a line hit / line_profiler's", own_ns / peer_ns, "<=", 0.25, f"{own_ns:.0f} ns, {peer_ns:.0f} ns")
+        own_ns, peer_ns = (
+            median((run[side]["tight"] - run[0]["tight"]) / run[0]["hits"] for run in rounds)
+            for side in (1, 2)
+        )
+        yield Result(
+            f"{version}: a line hit / line_profiler's",
+            own_ns / peer_ns,
+            "<=",
+            0.25,
+            f"{own_ns:.0f} ns, {peer_ns:.0f} ns",
+        )
         for work, what in [("many_calls", "small functions"), ("library", "copy.deepcopy")]:
             ours, peer = (median(run[side][work] / run[0][work] for run in rounds) for side in (1, 2))
-            yield Result(f"{version}: untargeted {what} / unprofiled", ours, "<=", 1.05, f"line_profiler {peer:.1f}")
+            yield Result(
+                f"{version}: untargeted {what} / unprofiled", ours, "<=", 1.05, f"line_profiler {peer:.1f}"
+            )

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import gate
 import lines
+import optimize
 import recorder
 import traces
 
@@ -16,6 +17,7 @@ SUITES = {
     "import": recorder.import_time,
     "gpu": recorder.gpu_sections,
     "lines": lines.probes,
+    "optimize": optimize.serving_loop,
     "gate": gate.simulations,
     "gate-real": gate.real_runs,
     "trace": traces.diffusion_trace,

@@ -1,4 +1,4 @@
-"""Times a tight loop, and code that is no target, under the profiler named in argv. Prints the least of each."""
+"""Times a tight loop, and code that is no target, under the profiler named in argv. Prints each minimum."""
 
 import copy
 import json

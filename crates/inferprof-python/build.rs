@@ -1,4 +1,4 @@
-//! Compiles `thread_state.c` against the headers of the interpreter that the extension is built for.
+//! Compiles the C files in `src/raw` against the headers of the interpreter that the extension is built for.
 
 use std::path::Path;
 
@@ -16,6 +16,7 @@ fn main() {
     cc::Build::new()
         .file("src/raw/thread_state.c")
         .file("src/raw/watched_exec.c")
+        .file("src/raw/delegation.c")
         .include(include)
         .compile("thread_state");
 }

@@ -4,9 +4,9 @@ import hashlib
 import time
 
 import torch
-from server import make_server
 
 import inferprof
+from server import make_server
 
 torch.set_num_threads(1)
 server = make_server(256)

@@ -1,4 +1,5 @@
 import pytest
+
 from server import make_server
 
 

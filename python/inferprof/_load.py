@@ -46,7 +46,9 @@ class Profile:
         earlier = None if baseline is None else os.fspath(baseline)
         return self._query("analyze", by=by, step=step, start=start, end=end, baseline=earlier)
 
-    def lines(self, *, top: int | None = None, baseline: str | os.PathLike[str] | None = None) -> dict[str, Any]:
+    def lines(
+        self, *, top: int | None = None, baseline: str | os.PathLike[str] | None = None
+    ) -> dict[str, Any]:
         """Line timings and classified hotspots."""
         return self._query("lines", top=top, baseline=None if baseline is None else os.fspath(baseline))
 

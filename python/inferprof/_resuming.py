@@ -11,10 +11,10 @@ from collections.abc import AsyncGenerator, Callable, Generator
 from time import perf_counter_ns
 from typing import Any
 
-from inferprof._native import Section, add_suspended
+from inferprof._native import Resumes, Section, add_suspended
 
 
-def resume_timed(inner: Any, around_each: Any) -> Generator[Any, Any, Any]:
+def resume_timed(inner: Any, around_each: Resumes | _Suspensions) -> Generator[Any, Any, Any]:
     advance: Callable[[Any], Any] = inner.send
     value: Any = None
     while True:

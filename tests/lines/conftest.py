@@ -31,7 +31,9 @@ class Profiler:
 
     def line(self, name, text):
         function = self.functions[name]
-        number = next(n for n, line in enumerate(function["source"].splitlines(), function["line"]) if text in line)
+        number = next(
+            n for n, line in enumerate(function["source"].splitlines(), function["line"]) if text in line
+        )
         return next(line for line in function["lines"] if line["line"] == number)
 
 

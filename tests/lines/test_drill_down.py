@@ -53,7 +53,12 @@ def test_it_finds_a_hotspot_four_calls_down(profiler, start, calls, launches):
     result = profiler.run(f"--drill-down {start}", profiler.write("program.py", FOUR_DOWN), calls)
     top = result["hotspots"][0]
     assert (top["function"], top["line"]) == ("hot", 15) and top["share"] > 0.9
-    assert top["reached_through"][-4:] == ["serve", "Engine.step", "traced.<locals>.wrapper", "Engine.prepare"]
+    assert top["reached_through"][-4:] == [
+        "serve",
+        "Engine.step",
+        "traced.<locals>.wrapper",
+        "Engine.prepare",
+    ]
     assert profiler.process.stdout.count("launched") == launches
     assert not {"Engine.light", "spin"} & set(profiler.functions)
 
@@ -156,3 +161,30 @@ def test_it_starts_from_the_ranges_that_analyze_blames(profiler, cli):
     result = profiler.source("--from-analysis analysis.json", BLAMED)
     assert set(profiler.functions) == {"choose"} and "the range gone" in result["warnings"][-1]
     assert "blames no" in cli("run", "--from-analysis", "trace.json", "true", code=2).stderr
+
+
+def test_idle_threads_are_no_start_and_work_under_an_import_is(profiler):
+    source = """
+        import threading, time
+
+        def heartbeat():
+            while True:
+                time.sleep(0.05)
+
+        def heavy():
+            return sorted(range(100_000, 0, -1), key=abs)
+
+        for _ in range(8):
+            threading.Thread(target=heartbeat, daemon=True).start()
+        end = time.monotonic() + 0.6
+        while time.monotonic() < end:
+            heavy()
+        """
+    profiler.write("app.py", source)
+    assert profiler.source("--drill-down", "import app")["hotspots"][0]["function"] == "heavy"
+
+
+def test_a_command_that_read_its_input_is_not_run_again(profiler):
+    source = "import sys, time\ndef main():\n    print(len(sys.stdin.read()))\n    time.sleep(0.3)\nmain()"
+    profiler.source("--drill-down", source, input="12345")
+    assert profiler.process.stdout == "5\n" and "add --lines 'program.py::main'" in profiler.process.stderr

@@ -49,7 +49,9 @@ CASES = {
 
 
 def function(body):
-    return "def work(self):\n    start = 0  # 100 0.05\n" + textwrap.indent(body.replace("\n  ", "\n    "), "    ")
+    return "def work(self):\n    start = 0  # 100 0.05\n" + textwrap.indent(
+        body.replace("\n  ", "\n    "), "    "
+    )
 
 
 @pytest.mark.parametrize("expected", CASES)
@@ -67,6 +69,11 @@ def test_each_class_with_its_options(cli, expected):
     [
         ("for r in rs:  # 3300 0.1\n  top = max(seen)  # 3200 4\n  seen.append(r)  # 3200 0.1", "HOIST"),
         ("for r in rs:  # 3300 0.1\n  noise = torch.rand(4)  # 3200 4", "HOIST"),
+        (
+            "for r in rs:  # 3300 0.1\n  buffer = torch.zeros(9)  # 3200 4\n  out.append(buffer)  # 3200 0.1",
+            "HOIST",
+        ),
+        ("for r in rs:  # 3300 0.1\n  n = sum(state)  # 3200 4\n  grow(state)  # 3200 0.1", "HOIST"),
         ("text = ', '.join(parts)  # 100 300", "GIL"),
         ("size = options.get('size')  # 100 300", "GIL"),
         ("name = 'json.dumps(x).item()' * n  # 100 300", "SERIALIZE"),
@@ -85,7 +92,9 @@ def test_an_even_loop_is_one_hotspot_and_hit_counts_are_noted(cli):
 
 
 def test_a_baseline_is_matched_across_edits(cli):
-    old = report("def work():\n  a = slow()  # 10 90\n  b = same()  # 10 10\n  gone()  # 10 5", path="old.txt")
+    old = report(
+        "def work():\n  a = slow()  # 10 90\n  b = same()  # 10 10\n  gone()  # 10 5", path="old.txt"
+    )
     new = report("def work():\n\n  a = fast()  # 20 10\n  b = same()  # 20 11", path="new.txt")
     (change,) = cli.json("lines", new, "--baseline", old)["baseline"]
     assert change["change_per_call"] == pytest.approx(-0.8)
@@ -100,7 +109,11 @@ def samples(shared):
 
 
 def hits(result):
-    return {(f["file"].split("/")[-1], line["line"]): line["hits"] for f in result["functions"] for line in f["lines"]}
+    return {
+        (f["file"].split("/")[-1], line["line"]): line["hits"]
+        for f in result["functions"]
+        for line in f["lines"]
+    }
 
 
 @pytest.mark.parametrize(
@@ -110,7 +123,9 @@ def test_text_and_lprof_agree(cli, samples, binary, text):
     exact, read = cli.json("lines", samples / f"{binary}.lprof"), cli.json("lines", samples / f"{text}.txt")
     assert hits(exact) == hits(read) and exact["warnings"] == read["warnings"] == []
     assert read["total_ns"] == pytest.approx(exact["total_ns"], rel=0.002)
-    assert [(h["line"], h["class"]) for h in exact["hotspots"]] == [(h["line"], h["class"]) for h in read["hotspots"]]
+    assert [(h["line"], h["class"]) for h in exact["hotspots"]] == [
+        (h["line"], h["class"]) for h in read["hotspots"]
+    ]
 
 
 def test_a_callee_is_not_counted_twice(cli, samples):
@@ -124,7 +139,9 @@ def test_a_callee_is_not_counted_twice(cli, samples):
 def test_missing_source_is_found_beside_the_report_or_said(cli, samples):
     assert cli.json("lines", samples / "missing_source.txt")["functions"][0]["name"] == "warmup"
     result = cli.json("lines", shutil.copy(samples / "missing_source.txt", "."))
-    assert "engine.py is missing" in result["warnings"][0] and result["hotspots"][0]["class"] == "unclassified"
+    assert (
+        "engine.py is missing" in result["warnings"][0] and result["hotspots"][0]["class"] == "unclassified"
+    )
 
 
 def test_a_report_as_users_save_it(cli):
@@ -153,7 +170,10 @@ def test_an_lprof_of_the_installed_line_profiler(cli, profiler):
     from line_profiler import LineProfiler
 
     namespace = {}
-    exec(compile(Path(profiler.write("a.py", "def work():\n    return 1\n")).read_text(), "a.py", "exec"), namespace)
+    exec(
+        compile(Path(profiler.write("a.py", "def work():\n    return 1\n")).read_text(), "a.py", "exec"),
+        namespace,
+    )
     peer = LineProfiler(namespace["work"])
     peer.runcall(namespace["work"])
     peer.dump_stats("a.lprof")

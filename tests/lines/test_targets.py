@@ -82,8 +82,14 @@ def package(profiler):
     [
         ("pkg.engine.Engine.wrapped,pkg.engine.Engine.hidden", ["Engine.hidden", "Engine.wrapped"]),
         ("pkg.engine::Engine.size,pkg/engine.py::Engine.cached", ["Engine.cached", "Engine.size"]),
-        ("pkg.engine.Engine.Inner.deep,pkg.engine::scale.inner", ["Engine.Inner.deep", "scale.<locals>.inner"]),
-        ("pkg.Engine.wrapped,pkg.Engine.inherited,pkg.engine::double", ["Base.inherited", "Engine.wrapped", "scale"]),
+        (
+            "pkg.engine.Engine.Inner.deep,pkg.engine::scale.inner",
+            ["Engine.Inner.deep", "scale.<locals>.inner"],
+        ),
+        (
+            "pkg.Engine.wrapped,pkg.Engine.inherited,pkg.engine::double",
+            ["Base.inherited", "Engine.wrapped", "scale"],
+        ),
         ("pkg.Engine.cached,pkg.Engine.size", ["Engine.cached", "Engine.size"]),
         ("pkg.*.Engine.*ed,pkg.engine.Base", ["Base.inherited", "Engine.cached", "Engine.wrapped"]),
     ],
@@ -96,7 +102,9 @@ def test_each_form_of_spec_binds_on_import(package, spec, names):
 
 def test_what_cannot_be_timed_is_reported_with_the_reason(package):
     wrong = "pkg.engine.Engine.wraped,pkg.engin::scale,pkg.engine::LIMIT,pkg.engine::anonymous,pkg.engine::generated"
-    warnings = "\n".join(package.run(f"--lines pkg.engine::scale,{wrong},nowhere.py::f", "program.py")["warnings"])
+    warnings = "\n".join(
+        package.run(f"--lines pkg.engine::scale,{wrong},nowhere.py::f", "program.py")["warnings"]
+    )
     for expected in [
         "pkg.engine.Engine.wraped matched nothing; did you mean pkg.engine.Engine.wrapped",
         "pkg.engin::scale matched nothing; did you mean pkg.engine.scale",
@@ -110,14 +118,20 @@ def test_what_cannot_be_timed_is_reported_with_the_reason(package):
 
 def test_a_module_run_with_m_and_the_users_sitecustomize(package):
     package.write("site/sitecustomize.py", "print('theirs')")
-    package.write("pkg/serve.py", "def main():\n    import sitecustomize\n    print(sitecustomize.__file__)\nmain()")
+    package.write(
+        "pkg/serve.py", "def main():\n    import sitecustomize\n    print(sitecustomize.__file__)\nmain()"
+    )
     package.run("--lines pkg.serve::main", "-m", "pkg.serve", env=os.environ | {"PYTHONPATH": "site"})
-    assert package.process.stdout.endswith("theirs\nengine imported\n" + os.path.abspath("site/sitecustomize.py\n"))
+    assert package.process.stdout.endswith(
+        "theirs\nengine imported\n" + os.path.abspath("site/sitecustomize.py\n")
+    )
     assert package.calls() == {"main": 1}
 
 
 def run_with(program, **variables):
-    return subprocess.run([sys.executable, program], env=os.environ | variables, check=True, capture_output=True)
+    return subprocess.run(
+        [sys.executable, program], env=os.environ | variables, check=True, capture_output=True
+    )
 
 
 def test_the_variable_reaches_what_exists_what_follows_and_says_what_already_runs(package):
@@ -136,7 +150,11 @@ def test_the_variable_reaches_what_exists_what_follows_and_says_what_already_run
         """
     run_with(package.write("late.py", source), INFERPROF_LINES=" pkg.engine.Engine.wrapped , late.py::*")
     result = inferprof.load("profiling").lines()
-    assert {f["name"]: f["calls"] for f in result["functions"]} == {"later": 1, "Engine.wrapped": 1, "main": 0}
+    assert {f["name"]: f["calls"] for f in result["functions"]} == {
+        "later": 1,
+        "Engine.wrapped": 1,
+        "main": 0,
+    }
     assert ["already running" in warning for warning in result["warnings"]] == [True]
 
 
@@ -153,7 +171,10 @@ def test_record_takes_over_from_the_default_folder(profiler):
             work()
         """
     run_with(profiler.write("program.py", source), INFERPROF_LINES="program.py::work")
-    assert [inferprof.load(name).lines()["functions"][0]["calls"] for name in ("profiling", "chosen")] == [1, 2]
+    assert [inferprof.load(name).lines()["functions"][0]["calls"] for name in ("profiling", "chosen")] == [
+        1,
+        2,
+    ]
 
 
 def test_edited_source_is_refused_and_never_run(profiler):

@@ -48,7 +48,9 @@ def test_a_call_over_several_lines_keeps_its_time_and_lines_add_up(profiler):
     )
     work = profiler.functions["work"]
     assert profiler.line("work", "time.sleep(")["ns"] >= 50 * MS
-    assert sum(line["ns"] for line in work["lines"]) == work["total_ns"] <= int(profiler.process.stdout) * 1.001
+    assert (
+        sum(line["ns"] for line in work["lines"]) == work["total_ns"] <= int(profiler.process.stdout) * 1.001
+    )
     assert profiler.line("work", "callee()")["calls"] == ["callee"]
     assert [hotspot["line"] for hotspot in result["hotspots"][:2]] in ([7, 4], [4, 7])
     assert result["total_ns"] == pytest.approx(work["total_ns"], rel=0.001)
@@ -189,7 +191,9 @@ def test_coverage_is_the_same_with_and_without(profiler, programs):
     def covered(run):
         run("-m", "coverage", "run", "--branch", programs.command("statements")[1])
         report = subprocess.check_output([sys.executable, "-m", "coverage", "json", "-o", "-"])
-        (file,) = (file for name, file in json.loads(report)["files"].items() if name.endswith("statements.py"))
+        (file,) = (
+            file for name, file in json.loads(report)["files"].items() if name.endswith("statements.py")
+        )
         return file["executed_lines"], file["missing_lines"], file["missing_branches"]
 
     plain = covered(lambda *arguments: subprocess.run([sys.executable, *arguments], check=True))
@@ -237,6 +241,51 @@ def test_a_function_pickled_by_value_runs_in_an_unprofiled_process(profiler):
 
 def test_a_stored_recording_with_lines_opens():
     result = inferprof.load(Path(__file__).parent.parent / "fixtures/recording_v1_lines").lines()
-    hits = {(function["name"], line["line"]): line["hits"] for function in result["functions"] for line in function["lines"]}
+    hits = {
+        (function["name"], line["line"]): line["hits"]
+        for function in result["functions"]
+        for line in function["lines"]
+    }
     assert hits == {("inner", 2): 3, ("outer", 6): 4, ("outer", 7): 3}
     assert result["warnings"] == []
+
+
+def test_an_await_adds_no_frame(profiler):
+    profiler.source(
+        "--lines program.py",
+        """
+        import asyncio, sys
+
+        async def down(depth):
+            return await down(depth - 1) if depth else (sys._getframe(1).f_code.co_name, await asyncio.sleep(0.01))
+
+        async def main():
+            task = asyncio.create_task(down(400))
+            await asyncio.sleep(0)
+            print(task.get_coro().cr_await.cr_code.co_name, await task)
+
+        asyncio.run(main())
+        """,
+    )
+    assert profiler.process.stdout == "down ('down', None)\n"
+
+
+def test_leaving_a_with_is_its_time_and_a_forked_child_goes_on_in_its_function(profiler):
+    profiler.source(
+        "--lines program.py::work",
+        """
+        import contextlib, os, time
+
+        def work():
+            if os.fork() == 0:
+                for _ in range(7):
+                    pass
+                os._exit(0)
+            os.wait()
+            with contextlib.ExitStack() as stack:
+                return stack.callback(time.sleep, 0.05)
+
+        work()
+        """,
+    )
+    assert profiler.line("work", "with")["ns"] >= 50 * MS and profiler.line("work", "pass")["hits"] == 7

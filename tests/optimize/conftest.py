@@ -33,7 +33,12 @@ class Repository:
 
     def __init__(self, cli, root):
         self.cli, self.root = cli, root
-        self.flags = ["--bench", "python run_bench.py", "--test", "for t in {tests}; do python $t || exit 1; done"]
+        self.flags = [
+            "--bench",
+            "python run_bench.py",
+            "--test",
+            "for t in {tests}; do python $t || exit 1; done",
+        ]
         self.flags += ["--min-runs", "4", "--max-runs", "6"]
 
     def git(self, *arguments):
@@ -50,13 +55,15 @@ class Repository:
 
     def state(self):
         files = [path for path in self.root.rglob("*") if path.is_file() and ".git" not in path.parts]
-        return {path: path.read_bytes() for path in [*files, self.root / ".git/index", self.root / ".git/HEAD"]}
+        return {
+            path: path.read_bytes() for path in [*files, self.root / ".git/index", self.root / ".git/HEAD"]
+        }
 
     def agent(self, *steps):
         """Flags for an agent that runs one of these shell commands each time, and keeps its briefs."""
         folder = self.root.parent
         cases = "".join(f"{number}) {step};;\n" for number, step in enumerate(steps))
-        script = f'n=$(ls {folder} | grep -c brief)\ncat > {folder}/brief$n.json\ncase $n in\n{cases}esac\n'
+        script = f"n=$(ls {folder} | grep -c brief)\ncat > {folder}/brief$n.json\ncase $n in\n{cases}esac\n"
         (folder / "agent.sh").write_text(script)
         return ["--agent", f"sh {folder}/agent.sh"]
 

@@ -39,7 +39,9 @@ def test_it_rejects_broken_slower_and_idle_changes_and_keeps_a_faster_one(reposi
     before = repository.state()
     repository.flags[1] += " && grep -q ignored weights.bin && echo scribble >> weights.bin"
     repository.flags[3] += "; test -e notes.txt"
-    agent = repository.agent(edit('"ok"', '"no"'), edit("0.008", "0.004"), edit("0.004", "0.006"), edit("^# staged", "# idle"))
+    agent = repository.agent(
+        edit('"ok"', '"no"'), edit("0.008", "0.004"), edit("0.004", "0.006"), edit("^# staged", "# idle")
+    )
     result = repository.optimize(*repository.flags, *agent)
 
     assert outcomes(result) == ["tests_failed", "kept", "slower", "no_proven_gain"]
@@ -48,31 +50,55 @@ def test_it_rejects_broken_slower_and_idle_changes_and_keeps_a_faster_one(reposi
     assert result["cumulative"]["interval"][0] < 2 < result["cumulative"]["interval"][1]
     assert "editable install" in result["warnings"][0]
     assert repository.git("diff", "--name-only", result["base"], result["branch"]) == "lib/engine.py"
-    assert repository.git("diff", "--name-only", "HEAD", result["base"]).split() == ["lib/engine.py", "notes.txt"]
+    assert repository.git("diff", "--name-only", "HEAD", result["base"]).split() == [
+        "lib/engine.py",
+        "notes.txt",
+    ]
     assert repository.git("rev-list", "--count", f"{result['base']}..{result['branch']}") == "1"
 
     assert [round["label"] for round in result["rounds"]][:2] == ["round0_baseline", "round1_unclassified"]
     kept = result["rounds"][1]["attempts"][1]
-    assert kept["function_ns"]["before"] >= kept["hotspot_ns"]["before"] >= 8e6 and kept["hotspot_ns"]["after"] >= 4e6
+    assert (
+        kept["function_ns"]["before"] >= kept["hotspot_ns"]["before"] >= 8e6
+        and kept["hotspot_ns"]["after"] >= 4e6
+    )
     assert all(round["cpu_affinity"] for round in result["rounds"])
     brief = json.loads((repository.root.parent / "brief1.json").read_text())
-    assert (brief["hotspot"]["file"], brief["hotspot"]["line"]) == ("lib/engine.py", 5) and "def step" in brief["source"]
-    assert "AssertionError" in brief["failed_attempts"][0]["detail"] and brief["option"] == brief["options"][1]["description"]
+    assert (brief["hotspot"]["file"], brief["hotspot"]["line"]) == (
+        "lib/engine.py",
+        5,
+    ) and "def step" in brief["source"]
+    assert (
+        "AssertionError" in brief["failed_attempts"][0]["detail"]
+        and brief["option"] == brief["options"][1]["description"]
+    )
     assert cli.json("lines", result["recordings"], "--label", "round1_unclassified")["hotspots"]
 
 
 @pytest.mark.parametrize(
     ("steps", "expected", "stop"),
     [
-        ([edit("assert", "print", "test_engine.py"), edit("1 \\/", "9 \\/", "run_bench.py")], ["forbidden"] * 2, None),
+        (
+            [edit("assert", "print", "test_engine.py"), edit("1 \\/", "9 \\/", "run_bench.py")],
+            ["forbidden"] * 2,
+            None,
+        ),
         ([edit("0.008", "0.004") + "; sleep 60", "true"], ["agent_failed", "no_change"], None),
-        ([edit("0.008", "60"), edit("return", "raise")], ["tests_timed_out", "tests_failed"], "no_option_passes_tests"),
+        (
+            [edit("0.008", "60"), edit("return", "raise")],
+            ["tests_timed_out", "tests_failed"],
+            "no_option_passes_tests",
+        ),
     ],
 )
 def test_an_agent_is_kept_within_bounds(repository, steps, expected, stop):
     limits = ["--agent-timeout", "2", "--test-timeout", "3"]
     result = repository.optimize(*repository.flags, *repository.agent(*steps), *limits)
-    assert (outcomes(result), result["stop_reason"], result["branch"]) == (expected, stop or "no_option_left", None)
+    assert (outcomes(result), result["stop_reason"], result["branch"]) == (
+        expected,
+        stop or "no_option_left",
+        None,
+    )
 
 
 def test_two_rounds_of_under_five_percent_end_it(repository):
@@ -95,7 +121,10 @@ def test_failing_tests_stop_it_before_it_begins(repository, cli):
     assert "the tests fail on the untouched code" in stderr and "was broken" in stderr
     assert len(repository.git("worktree", "list").splitlines()) == 1
     Path("test_other.py").unlink()
-    assert "it gives steps_per_s, wall_time_s" in cli("optimize", *repository.flags, "--metric", "x", code=2).stderr
+    assert (
+        "it gives steps_per_s, wall_time_s"
+        in cli("optimize", *repository.flags, "--metric", "x", code=2).stderr
+    )
 
 
 def test_a_script_that_runs_from_the_users_checkout_is_detected(repository, cli):
@@ -108,7 +137,9 @@ def test_a_gpu_bound_verdict_ends_it(repository):
     launch = {"ph": "X", "pid": 1, "tid": 1, "cat": "cuda_runtime", "name": "cudaLaunchKernel", "dur": 5}
     kernel = {"ph": "X", "pid": 0, "tid": 7, "cat": "kernel", "name": "k", "dur": 1000}
     events = [{**launch, "ts": n * 10, "args": {"correlation": n}} for n in range(1, 20)]
-    events += [{**kernel, "ts": n * 1000, "args": {"correlation": n, "device": 0, "stream": 7}} for n in range(1, 20)]
+    events += [
+        {**kernel, "ts": n * 1000, "args": {"correlation": n, "device": 0, "stream": 7}} for n in range(1, 20)
+    ]
     Path("../trace.json").write_text(json.dumps({"traceEvents": events}))
     result = repository.optimize(*repository.flags, "--trace", "../trace.json")
     assert result["stop_reason"] == "gpu_bound" and "The GPU is the bottleneck" in result["gpu_summary"]
@@ -142,14 +173,19 @@ def test_hand_edits_are_judged_the_same_way_and_never_lost(repository, cli):
     engine.write_text(original.replace("time.sleep(pause := 0.008)", "pause = 0.008"))
     process = cli("optimize", "try", "--json", code=1)
     attempt = json.loads(process.stdout)["last_attempt"]
-    assert attempt["outcome"] == "no_proven_gain" and attempt["function_ns"]["after"] < attempt["function_ns"]["before"] / 10
+    assert (
+        attempt["outcome"] == "no_proven_gain"
+        and attempt["function_ns"]["after"] < attempt["function_ns"]["before"] / 10
+    )
     assert engine.read_text() == original
     assert "+    pause = 0.008" in Path(process.stderr.split("saved in ")[1].splitlines()[0]).read_text()
 
     engine.write_text(original.replace("0.008", "0.002"))
     pinned = ["taskset", "-c", "0", cli.path, "optimize", "try", "-m", "Sleep less", "--json"]
     kept = json.loads(subprocess.check_output(pinned, cwd=engine.parent))
-    assert kept["kept"][0]["label"] == "round1_sleep_less" == repository.optimize("status")["rounds"][1]["label"]
+    assert (
+        kept["kept"][0]["label"] == "round1_sleep_less" == repository.optimize("status")["rounds"][1]["label"]
+    )
     assert ("affinity changed" in kept["warnings"][-1]) == (kept["rounds"][0]["cpu_affinity"] != "0")
     tested = (repository.root.parent / "tested").read_text().splitlines()
     assert tested == ["./test_engine.py ./test_other.py", "./test_engine.py", "./test_engine.py"]

@@ -20,6 +20,18 @@ pub fn was_signalled() -> bool {
     WAS_SIGNALLED.load(Ordering::Relaxed)
 }
 
+/// Changes when a command reads from a file or a pipe on standard input, which a second launch would find used up.
+pub fn state_of_input() -> (i64, c_int, bool) {
+    let (mut waiting, mut input) = (0, libc::pollfd { fd: 0, events: 0, revents: 0 });
+    // SAFETY: the calls only ask about the descriptor, and write to the two variables.
+    let position = unsafe {
+        libc::ioctl(0, libc::FIONREAD, &mut waiting);
+        libc::poll(&mut input, 1, 0);
+        libc::lseek(0, 0, libc::SEEK_CUR)
+    };
+    (position, waiting, input.revents & libc::POLLHUP != 0)
+}
+
 /// Under `nohup`, say. The child inherits that only if we leave it alone.
 fn is_ignored(signal: c_int) -> bool {
     // SAFETY: all zeroes are a valid `sigaction`, and with no new action the call only reads the current one.

@@ -29,7 +29,7 @@ mod _native {
         },
         events::{annotate, mark, metric, step},
         extras::{on_collection, set_gpu_trace},
-        lines::{add_function, note, resume_frame, stacks::stacks, suspend_frame},
+        lines::{add_function, note, probe_exit, resume_frame, stacks::stacks, suspend_frame},
         raw::probes::{replace_constant, watched_exec},
         reactor::{add_span, flush_reactor_files, ticks},
         resumes::{Resumes, add_suspended, discard},

@@ -56,7 +56,9 @@ def start_from_environment() -> None:
 
 
 def _is_our_command() -> bool:
-    return any(os.path.basename(word) == "inferprof" for word in sys.orig_argv[1:3][: 1 + (sys.argv[:1] == ["-m"])])
+    return any(
+        os.path.basename(word) == "inferprof" for word in sys.orig_argv[1:3][: 1 + (sys.argv[:1] == ["-m"])]
+    )
 
 
 def _threshold() -> float:

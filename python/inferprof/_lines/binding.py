@@ -23,7 +23,7 @@ from inferprof._lines.unwrap import functions_behind, look_up
 _OWN_FOLDER = os.path.dirname(os.path.dirname(__file__)) + os.sep
 
 
-def guarded(work: Callable[..., None]) -> Callable[..., None]:
+def guarded(work: Callable[..., object]) -> Callable[..., None]:
     """Our own failure must not become the program's."""
 
     @functools.wraps(work)
@@ -66,7 +66,7 @@ class Binder:
         def on_event(frame: FrameType, *_: object) -> None:
             if frame.f_globals.get("__name__") == "__main__":
                 sys.setprofile(None)
-                self._before_module(frame.f_code)
+                self._before_module(frame.f_code, frame.f_globals)
 
         is_yet_to_run = "__file__" not in vars(sys.modules["__main__"]) and os.path.isfile(sys.argv[0])
         if is_yet_to_run and sys.getprofile() is None:
@@ -79,7 +79,7 @@ class Binder:
                 name = getattr(code, "co_qualname", function.__qualname__)
                 if name.rpartition(".")[2] == code.co_name:
                     by_file.setdefault(code.co_filename, []).append((name, code))
-        running = [code for stack in _native.stacks(sys._current_frames, 0) for code, _ in stack]
+        running = [code for *_, stack in _native.stacks(sys._current_frames, 0) for code, _ in stack]
         for code in running:
             if code.co_name == "<module>":
                 by_file.setdefault(code.co_filename, []).extend(functions_in(code))
@@ -88,20 +88,18 @@ class Binder:
 
     def _put_in_use(self, made: list[Twin], known: list[FunctionType] | None = None) -> None:
         self.instruments.replace_in_use(made, known or [])
-        running = {id(code) for stack in _native.stacks(sys._current_frames, 0) for code, _ in stack}
+        running = {id(code) for *_, stack in _native.stacks(sys._current_frames, 0) for code, _ in stack}
         for twin in made:
             if id(twin.wanted.code) in running:
                 refuse(twin.wanted.code, "a call was already running, and only later calls are timed")
 
     @guarded
-    def _before_module(self, code: CodeType) -> None:
+    def _before_module(self, code: CodeType, namespace: object = None) -> None:
         if wishes := self._wishes(code.co_filename, lambda: functions_in(code)):
             with self.lock:
                 self.instruments.add(wishes)
                 self.instruments.replace_inside(code)
-            if (main := sys.modules.get("__main__")) and vars(main).get("__file__") == code.co_filename:
-                # Among its globals, the probes travel with a function that is pickled by value.
-                vars(main).update(probes.NAMES)
+            probes.publish(namespace)
 
     def _wishes(self, file: str, functions: Callable[[], list[tuple[str, CodeType]]]) -> list[Wanted]:
         if file.startswith(_OWN_FOLDER):
@@ -113,14 +111,17 @@ class Binder:
                 wishes += found
                 if found:
                     self._mark_matched(target)
-                elif not target.matched and not file.startswith("<"):
-                    if names := target.near_misses(patterns, [name for name, _ in functions()]):
-                        note(near={"target": target.spec, "names": names})
+                elif not target.matched and (
+                    names := target.near_misses(patterns, [name for name, _ in functions()])
+                ):
+                    note(near={"target": target.spec, "names": names})
         if self._ranges:
             wishes += ranges.find(self._ranges, file, functions())
         if self._followed:
             path = os.path.abspath(file)
-            wishes += [Wanted(code, followed=True) for name, code in functions() if (path, name) in self._followed]
+            wishes += [
+                Wanted(code, followed=True) for name, code in functions() if (path, name) in self._followed
+            ]
         return wishes
 
     def _mark_matched(self, target: Target) -> None:
@@ -169,5 +170,8 @@ class Binder:
             if known < len(names) - 1:
                 wanted = ".".join(names[: known + 1])
                 modules = [name for name in list(sys.modules) if name.count(".") == known]
-                close = [".".join([name, *names[known + 1 :]]) for name in get_close_matches(wanted, modules, cutoff=0.8)]
+                close = [
+                    ".".join([name, *names[known + 1 :]])
+                    for name in get_close_matches(wanted, modules, cutoff=0.8)
+                ]
                 note(near={"target": target.spec, "names": close})

@@ -15,7 +15,7 @@ from types import CodeType
 
 from inferprof import _native
 from inferprof._lines.binding import Binder, guarded
-from inferprof._lines.call_tree import NOTABLE_SHARE, Node
+from inferprof._lines.call_tree import Node
 from inferprof._lines.instrument import Wanted, note, refuse
 from inferprof._lines.source import is_function
 
@@ -24,16 +24,30 @@ Stack = list[tuple[CodeType, int]]
 MAX_FOLLOWED = 100
 SAMPLE_SECONDS = 0.001
 LONGEST_PAUSE_SECONDS = 0.02
-FIRST_WINDOW, LARGEST_WINDOW = 16, 256
+FIRST_WINDOW_SECONDS, LARGEST_WINDOW_SECONDS = 0.02, 0.32
+# Of a core. Beside a busy thread, one that uses less is a heartbeat or a listener.
+IDLE_SHARE, BUSY_SHARE = 0.03, 0.2
 # With the usual 5 ms, samples would land only where the program lets go of the GIL by itself.
 SWITCH_SECONDS = 0.00005
 
 _STANDARD_LIBRARY = os.path.dirname(os.__file__) + os.sep
-_PLUMBING = tuple(f"-packages{os.sep}{name}{os.sep}" for name in ("torch", "numpy", "triton", "numba", "anyio"))
+_PLUMBING = tuple(
+    f"-packages{os.sep}{name}{os.sep}"
+    for name in ("torch", "numpy", "triton", "numba", "anyio", "pluggy", "_pytest")
+)
 _OWN_FOLDER = os.path.dirname(os.path.dirname(__file__)) + os.sep
 _WAITS = tuple(
     _STANDARD_LIBRARY + name
-    for name in ("threading", "selectors", "queue", "socket", "subprocess", "multiprocessing", "concurrent", "asyncio")
+    for name in (
+        "threading",
+        "selectors",
+        "queue",
+        "socket",
+        "subprocess",
+        "multiprocessing",
+        "concurrent",
+        "asyncio",
+    )
 )
 
 
@@ -42,7 +56,23 @@ def _is_passed_through(code: CodeType) -> bool:
     file = code.co_filename
     if file.startswith(_STANDARD_LIBRARY) and "-packages" not in file:
         return True
-    return not is_function(code) or file.startswith(("<", _OWN_FOLDER)) or any(part in file for part in _PLUMBING)
+    return (
+        not is_function(code)
+        or file.startswith(("<", _OWN_FOLDER))
+        or any(part in file for part in _PLUMBING)
+    )
+
+
+def _is_importing_library(stack: Stack) -> bool:
+    """The program's own modules may do their work as they are imported."""
+    files = [code.co_filename for code, _ in stack]
+    last = max(
+        (index for index, file in enumerate(files) if file.startswith("<frozen importlib")), default=None
+    )
+    if last is None:
+        return False
+    imported = files[last + 1] if last + 1 < len(files) else _STANDARD_LIBRARY
+    return imported.startswith((_STANDARD_LIBRARY, _OWN_FOLDER, "<")) or "-packages" in imported
 
 
 class DrillDown:
@@ -50,7 +80,10 @@ class DrillDown:
         self._binder, self._threshold, self._finds_starts = binder, threshold, finds_starts
         self._twins = binder.instruments.twins
         self._followed = 0
-        self._samples: list[tuple[Stack, float]] = []
+        # By thread: each stack, the seconds that it stands for, and the thread's CPU seconds.
+        self._samples: dict[int, list[tuple[Stack, float, float]]] = {}
+        self._script: CodeType | None = None
+        self._seconds_in_script = self._seconds = 0.0
         self._noted: dict[object, float] = {}
         self._missed: Counter[int] = Counter()
         self._running, self._stopped = allocate_lock(), False
@@ -63,13 +96,15 @@ class DrillDown:
 
     def _start_in_child(self) -> None:
         self._restore_interval()
-        self._samples, self._missed, self._running = [], Counter(), allocate_lock()
+        self._samples, self._missed, self._running = {}, Counter(), allocate_lock()
         start_new_thread(self._run, ())
 
     def _finish(self) -> None:
         self._stopped = True
         if self._running.acquire(timeout=3):
             guarded(self._decide)()
+            if self._script and self._seconds_in_script > self._threshold * self._seconds:
+                refuse(self._script, "most of its work is outside any function; move that into one")
 
     def _restore_interval(self) -> None:
         usual, self._usual_interval = self._usual_interval, None
@@ -78,7 +113,8 @@ class DrillDown:
 
     @guarded
     def _run(self) -> None:
-        window, pause, last = FIRST_WINDOW, 0.0, time.perf_counter()
+        window, pause = FIRST_WINDOW_SECONDS, 0.0
+        last = decided = time.perf_counter()
         with self._running:
             while not self._stopped:
                 if pause:
@@ -90,25 +126,37 @@ class DrillDown:
                 stacks = _native.stacks(sys._current_frames, get_ident())
                 self._restore_interval()
                 last, seconds = (now := time.perf_counter()), now - last
-                self._samples += [(kept, seconds) for stack in stacks if (kept := self._from_start(stack))]
-                if len(self._samples) >= window:
+                for thread, cpu_seconds, stack in stacks:
+                    if kept := self._from_start(stack):
+                        self._samples.setdefault(thread, []).append((kept, seconds, cpu_seconds))
+                if not self._samples:
+                    decided = now
+                elif now - decided >= window * (1 + pause / SAMPLE_SECONDS):
                     is_settled = not self._decide()
-                    if is_settled and window == LARGEST_WINDOW:
+                    if is_settled and window >= LARGEST_WINDOW_SECONDS:
                         pause = min(LONGEST_PAUSE_SECONDS, pause + SAMPLE_SECONDS)
-                    window = min(2 * window, LARGEST_WINDOW) if is_settled else window
-                    last = time.perf_counter()
+                    window = min(2 * window, LARGEST_WINDOW_SECONDS) if is_settled else window
+                    last = decided = time.perf_counter()
+
+    def _take_samples(self) -> list[tuple[Stack, float]]:
+        threads, self._samples = list(self._samples.values()), {}
+        loads = [(own[-1][2] - own[0][2]) / sum(seconds for _, seconds, _ in own) for own in threads]
+        least = IDLE_SHARE if self._finds_starts and max(loads, default=0) >= BUSY_SHARE else 0
+        working = (own for own, load in zip(threads, loads, strict=True) if load >= least)
+        return [(stack, seconds) for own in working for stack, seconds, _ in own]
 
     def _from_start(self, stack: Stack) -> Stack:
         """From the outermost starting point on; empty if the sample says nothing."""
-        if any(code.co_filename.startswith("<frozen importlib") for code, _ in stack):
+        if _is_importing_library(stack):
             return []
         if self._finds_starts:
             return [] if not stack or stack[-1][0].co_filename.startswith(_WAITS) else stack
         for index, (code, line) in enumerate(stack):
             twin = self._twins.get(id(code))
-            if twin is not None and not twin.wanted.followed:
-                if not twin.wanted.focus or any(first <= line <= last for first, last in twin.wanted.focus):
-                    return stack[index:]
+            if twin is None or twin.wanted.followed:
+                continue
+            if not twin.wanted.focus or any(first <= line <= last for first, last in twin.wanted.focus):
+                return stack[index:]
         return []
 
     def _original(self, code: CodeType) -> CodeType:
@@ -117,13 +165,15 @@ class DrillDown:
 
     def _decide(self) -> bool:
         """Returns whether anything new is followed."""
-        samples, self._samples, tree = self._samples, [], Node()
-        for stack, _ in samples:
+        samples, tree = self._take_samples(), Node()
+        for stack, seconds in samples:
             if own := [(self._original(code), line) for code, line in stack if self._is_own(code)]:
-                tree.add(own)
-        chosen = {id(node.code): node.code for node in tree.worth_following(self._threshold, tree.samples)}
+                tree.add(own, seconds)
+        chosen = {id(node.code): node.code for node in tree.worth_following(self._threshold, tree.seconds)}
         new = [code for code in chosen.values() if code and not self._binder.instruments.knows(code)]
-        wishes = [Wanted(code, followed=True, joins_late=True) for code in new[: MAX_FOLLOWED - self._followed]]
+        wishes = [
+            Wanted(code, followed=True, joins_late=True) for code in new[: MAX_FOLLOWED - self._followed]
+        ]
         self._followed += len(wishes)
         with self._binder.lock:
             self._binder.instruments.replace_in_use(self._binder.instruments.add(wishes))
@@ -134,13 +184,14 @@ class DrillDown:
         return id(code) in self._twins or not _is_passed_through(code)
 
     def _note_what_probes_miss(self, samples: list[tuple[Stack, float]]) -> None:
-        """Time in calls that began without probes, and the functions in which a probed line's own time ends."""
+        """Time in calls that began without probes, and the functions in which a line's own time ends."""
         landings: Counter[tuple[int, int, str, str]] = Counter()
-        outside_functions = []
         for stack, seconds in samples:
             probed = [(self._twins[id(code)], code, line) for code, line in stack if id(code) in self._twins]
+            self._seconds += seconds
             if not probed:
-                outside_functions += [] if any(self._is_own(code) for code, _ in stack) else [stack[0][0]]
+                if stack[0][0].co_name == "<module>" and not any(self._is_own(code) for code, _ in stack):
+                    self._script, self._seconds_in_script = stack[0][0], self._seconds_in_script + seconds
                 continue
             (twin, code, line), innermost = probed[-1], stack[-1][0]
             if code is not twin.code:
@@ -154,10 +205,6 @@ class DrillDown:
         for (cell, line, name, file), count in landings.most_common():
             if count >= 2 and not name.endswith(">") and self._is_news((cell, line), 1):
                 note(lands={"cell": cell, "line": line, "name": name, "file": file})
-        if len(outside_functions) > max(FIRST_WINDOW / 2, (1 - NOTABLE_SHARE) * len(samples)):
-            script = outside_functions[0]
-            if script.co_name == "<module>" and self._is_news(script.co_filename, 1):
-                refuse(script, "it is outside any function; move the work into one")
 
     def _is_news(self, key: object, amount: float) -> bool:
         is_news = amount > 1.25 * self._noted.get(key, 0)

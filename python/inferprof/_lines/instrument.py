@@ -7,7 +7,7 @@ import json
 import os
 import sys
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from types import CodeType, FunctionType
 
@@ -87,14 +87,21 @@ class Instruments:
             if node is None:
                 self._refuse([wanted], "it is a lambda, generated, or no longer there in its source")
             elif (name := source.name_of(wanted.code)) is None:
-                self._refuse([wanted], "its code differs from its source, which was edited or is rewritten on import")
+                self._refuse(
+                    [wanted], "its code differs from its source, which was edited or is rewritten on import"
+                )
             elif place(wanted.code) not in cells:
                 probed = probes.Probed(node)
                 cell, *numbers = _native.add_function(len(probed.lines), wanted.joins_late)
                 probed.number(*numbers)
                 cells[place(wanted.code)] = cell
                 where = {"name": name, "file": os.path.abspath(file), "line": wanted.code.co_firstlineno}
-                how = {"cell": cell, "lines": probed.lines, "followed": wanted.followed, "focus": wanted.focus}
+                how = {
+                    "cell": cell,
+                    "lines": probed.lines,
+                    "followed": wanted.followed,
+                    "focus": wanted.focus,
+                }
                 note(function={**where, **how, "source": source.text_of(node)})
         accepted = [wanted for wanted in wishes[:room] if id(wanted.code) not in self._refused]
         try:
@@ -125,11 +132,10 @@ class Instruments:
         holders = gc.get_referrers(*(twin.wanted.code for twin in made))
         for function in [*known, *holders, *_frozen_functions(made)]:
             if type(function) is FunctionType and (twin := self.twins.get(id(function.__code__))):
-                # Among its globals, the probes travel with a function that is pickled by value.
-                function.__globals__.update(probes.NAMES if function.__module__ == "__main__" else {})
+                probes.publish(function.__globals__)
                 function.__code__ = twin.code
         files = {twin.code.co_filename for twin in made}
-        for stack in _native.stacks(sys._current_frames, 0):
+        for *_, stack in _native.stacks(sys._current_frames, 0):
             for code, _ in stack:
                 if code.co_filename in files:
                     self.replace_inside(code)
@@ -144,7 +150,11 @@ def _frozen_functions(made: list[Twin]) -> list[FunctionType]:
 
     if not gc.get_freeze_count():
         return []
-    modules = {vars(module).get("__file__"): module for module in list(sys.modules.values()) if type(module) is type(sys)}
+    modules = {
+        vars(module).get("__file__"): module
+        for module in list(sys.modules.values())
+        if type(module) is type(sys)
+    }
     found = (look_up(modules.get(twin.code.co_filename), twin.name.split(".")) for twin in made)
     return [function for value in found for function in functions_behind(value)]
 
@@ -165,20 +175,19 @@ def _measure_cost() -> dict[str, float]:
     _, call, line = _native.add_function(1, False)
     probe_call, probe_line, rounds = _native.probe_call, _native.probe_line, range(200)
 
-    def empty() -> None:
-        pass
+    def empty() -> bool:
+        return True
 
-    def called() -> None:
+    def called() -> bool:
         with probe_call(call):
-            pass
+            return True
 
     def lines() -> None:
         with probe_call(call):
             for _ in rounds:
                 probe_line(line)
 
-    def time_of(work: object) -> float:
-        assert callable(work)
+    def time_of(work: Callable[[], object]) -> float:
         times = []
         for _ in range(5):
             started = time.perf_counter_ns()

@@ -18,19 +18,22 @@ Node = TypeVar("Node", bound=ast.AST)
 _HELPERS = {
     "call": _native.probe_call,
     "line": _native.probe_line,
+    "exit": _native.probe_exit,
     "yield": _native.probe_yield,
     "resume": _native.probe_resume,
     "yield_from": suspension.yield_from,
     "await": suspension.await_,
-    "async_for": suspension.AsyncFor,
+    "async_for": suspension.async_for,
     "async_with": suspension.async_with,
 }
 NAMES = {f"__inferprof_{name}__": helper for name, helper in _HELPERS.items()}
 _NOWHERE = ast.Pass(lineno=-1, end_lineno=-1, col_offset=-1, end_col_offset=-1)
 
 
-def publish() -> None:
-    vars(builtins).update(NAMES)
+def publish(namespace: object = vars(builtins)) -> None:
+    """As globals they outlast the builtins at shutdown, and travel with a function pickled by value."""
+    if type(namespace) is dict:
+        namespace.update(NAMES)
 
 
 def first_line(statement: ast.stmt) -> int:
@@ -69,9 +72,9 @@ class Probed(ast.NodeTransformer):
         for line, constant in self._probes:
             constant.value = first_line_probe + offsets[line]
 
-    def _probe(self, line: int, place: Any) -> ast.expr:
+    def _probe(self, line: int, place: Any, kind: str = "line") -> ast.expr:
         self._probes.append((line, constant := ast.copy_location(ast.Constant(0), place)))
-        return _helper("line", constant, place)
+        return _helper(kind, constant, place)
 
     def _hit(self, line: int, place: Any = _NOWHERE) -> ast.stmt:
         return ast.copy_location(ast.Expr(self._probe(line, place)), place)
@@ -81,7 +84,9 @@ class Probed(ast.NodeTransformer):
         block = []
         for statement in statements:
             is_bare = isinstance(statement, ast.AnnAssign) and statement.value is None
-            if first_line(statement) != line and not (is_bare or isinstance(statement, (ast.Global, ast.Nonlocal))):
+            if first_line(statement) != line and not (
+                is_bare or isinstance(statement, (ast.Global, ast.Nonlocal))
+            ):
                 line = first_line(statement)
                 start = ast.Pass(lineno=line, end_lineno=line, col_offset=0, end_col_offset=0)
                 block.append(self._hit(line, start if statement.end_lineno == line else _NOWHERE))
@@ -94,7 +99,11 @@ class Probed(ast.NodeTransformer):
         line = node.lineno
         if isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)):
             return node
-        blocks = {name: getattr(node, name) for name in ("body", "orelse", "finalbody", "handlers", "cases") if hasattr(node, name)}
+        blocks = {
+            name: getattr(node, name)
+            for name in ("body", "orelse", "finalbody", "handlers", "cases")
+            if hasattr(node, name)
+        }
         vars(node).update({name: [] for name in blocks})
         self.generic_visit(node)
         vars(node).update(blocks)
@@ -107,9 +116,9 @@ class Probed(ast.NodeTransformer):
             self._loops.append(line)
             node.body = [*self._block(node.body, line), self._hit(line)]
             self._loops.pop()
-        elif isinstance(node, (ast.With, ast.AsyncWith)):
-            # Leaving the block is the `with` line's time too.
-            node.body = self._block(node.body, line) + ([] if node.end_lineno == line else [self._hit(line)])
+        elif isinstance(node, (ast.With, ast.AsyncWith)) and node.end_lineno != line:
+            on_exit = ast.withitem(self._probe(line, _NOWHERE, "exit"))
+            node.body = [ast.copy_location(ast.With([on_exit], self._block(node.body, line)), _NOWHERE)]
         elif "body" in blocks:
             node.body = self._block(node.body, line)
         for handler in blocks.get("handlers", []):
@@ -121,7 +130,14 @@ class Probed(ast.NodeTransformer):
                 handler.type = ast.copy_location(tried, handler.type)
         for case in blocks.get("cases", []):
             case.body = self._block(case.body, line)
-        vars(node).update({name: self._block(blocks[name], line) for name in ("orelse", "finalbody") if name in blocks})
+            if case.guard is not None:
+                guard = ast.BoolOp(
+                    ast.Or(), [self._probe(case.pattern.lineno, case.guard), self.visit(case.guard)]
+                )
+                case.guard = ast.copy_location(guard, case.guard)
+        vars(node).update(
+            {name: self._block(blocks[name], line) for name in ("orelse", "finalbody") if name in blocks}
+        )
         return node
 
     def visit_Lambda(self, node: ast.Lambda) -> ast.expr:

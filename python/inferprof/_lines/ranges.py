@@ -50,7 +50,9 @@ def find(ranges: list[Range], file: str, functions: list[tuple[str, CodeType]]) 
         for blamed in ranges:
             if blamed.is_function(file, name) and id(code) not in found:
                 add(blamed, code, None)
-    return [Wanted(code, focus=tuple(filter(None, spans)) if all(spans) else ()) for code, spans in found.values()]
+    return [
+        Wanted(code, focus=tuple(filter(None, spans)) if all(spans) else ()) for code, spans in found.values()
+    ]
 
 
 def _opened_in(ranges: list[Range], file: str) -> Iterator[tuple[Range, Function, tuple[int, int] | None]]:
@@ -63,7 +65,9 @@ def _opened_in(ranges: list[Range], file: str) -> Iterator[tuple[Range, Function
     likely = [each for each in ranges if f'"{each.name}"' in text or f"'{each.name}'" in text]
     if "inferprof" in text:
         likely = ranges
-    elif not any(_OPENS_RANGES.search(line) and each.name in line for each in likely for line in text.splitlines()):
+    elif not any(
+        _OPENS_RANGES.search(line) and each.name in line for each in likely for line in text.splitlines()
+    ):
         return
     for function in ast.walk(ast.parse(text)):
         if isinstance(function, Function):
@@ -84,7 +88,9 @@ def _places(name: str, function: Function) -> Iterator[tuple[int, int] | None]:
         if opens(decorator) or (is_unnamed and name.rpartition(".")[2] == function.name):
             yield None
     for node in ast.walk(function):
-        if isinstance(node, (ast.With, ast.AsyncWith)) and any(opens(item.context_expr) for item in node.items):
+        if isinstance(node, (ast.With, ast.AsyncWith)) and any(
+            opens(item.context_expr) for item in node.items
+        ):
             yield node.lineno, node.end_lineno or node.lineno
         elif isinstance(node, (ast.Expr, ast.Assign)) and opens(node.value):
             yield None

@@ -1,4 +1,4 @@
-"""One source file, compiled again as a whole, so that closures, private names and future imports come out alike."""
+"""A source file, compiled again whole, so that closures, private names and future imports come out alike."""
 
 from __future__ import annotations
 
@@ -54,7 +54,9 @@ class Source:
         self.tree: ast.Module = self._compile("".join(self.lines), ast.PyCF_ONLY_AST)  # type: ignore[assignment]
         self._reference = self.compile()
         self.functions = {
-            (first_line(node), node.name): node for node in _statements(self.tree) if isinstance(node, Function)
+            (first_line(node), node.name): node
+            for node in _statements(self.tree)
+            if isinstance(node, Function)
         }
 
     def _compile(self, source: str | ast.Module, flags: int = 0) -> CodeType:
@@ -65,7 +67,9 @@ class Source:
         return code
 
     def compile(self) -> dict[Place, tuple[str, CodeType]]:
-        return {place(code): (name, code) for name, code in nested(self._compile(self.tree)) if is_function(code)}
+        return {
+            place(code): (name, code) for name, code in nested(self._compile(self.tree)) if is_function(code)
+        }
 
     def name_of(self, code: CodeType) -> str | None:
         """None unless `code` is what this source compiles to."""

@@ -1,77 +1,74 @@
-"""Stands between a profiled function and what it awaits, to tell the time that runs from the time suspended."""
+"""Wraps what a profiled function awaits, to tell the time that it runs from the time that it is suspended.
+
+An operand that the language would refuse is passed on as it is, so that the error stays the same.
+"""
 
 from __future__ import annotations
 
 import sys
-import types
-from collections.abc import Generator
+from types import CoroutineType, GeneratorType
 from typing import Any
 
-from inferprof._native import is_compiling, resume_frame, suspend_frame
-from inferprof._resuming import resume_timed
+from inferprof._native import Delegation, is_compiling, resume_frame, suspend_frame
+
+_CO_ITERABLE_COROUTINE = 0x100
 
 
-class _Pauses:
-    __slots__ = ("_frame",)
-
-    def __init__(self) -> None:
-        """Of the profiled function that called our caller, perhaps through a comprehension."""
-        frame = sys._getframe(2)
-        while frame.f_code.co_name.startswith("<") and frame.f_back is not None:
-            frame = frame.f_back
-        self._frame = id(frame)
-
-    def __enter__(self) -> None:
-        resume_frame(self._frame)
-
-    def __exit__(self, raised: object, *_: object) -> None:
-        if raised is None:
-            suspend_frame(self._frame)
+def _profiled_frame() -> int:
+    """The function that called our caller, perhaps through a comprehension."""
+    frame = sys._getframe(2)
+    while frame.f_code.co_name.startswith("<") and frame.f_back is not None:
+        frame = frame.f_back
+    return id(frame)
 
 
-_drive = types.coroutine(lambda inner, pauses: (yield from resume_timed(inner, pauses)))
-
-
-# The language itself delegates, so that every kind of operand and every error stays as it was.
-async def _awaiting(awaitable: Any) -> Any:
-    return await awaitable
-
-
-@types.coroutine
-def _yielding(iterable: Any) -> Generator[Any, Any, Any]:
-    return (yield from iterable)
+def _timed(awaitable: Any, frame: int) -> Any:
+    kind = type(awaitable)
+    if kind is CoroutineType:
+        is_fit = awaitable.cr_await is None
+    elif kind is GeneratorType:
+        is_fit = awaitable.gi_code.co_flags & _CO_ITERABLE_COROUTINE
+    elif is_fit := hasattr(kind, "__await__"):
+        awaitable = kind.__await__(awaitable)
+    return Delegation(awaitable, resume_frame, suspend_frame, frame) if is_fit else awaitable
 
 
 def await_(awaitable: Any) -> Any:
-    return _drive(_awaiting(awaitable), _Pauses())
+    return _timed(awaitable, _profiled_frame())
 
 
 def yield_from(iterable: Any) -> Any:
-    return iterable if is_compiling() else _drive(_yielding(iterable), _Pauses())
+    if is_compiling() or not hasattr(type(iterable), "__iter__"):
+        return iterable
+    return Delegation(iter(iterable), resume_frame, suspend_frame, _profiled_frame())
 
 
-class AsyncFor:
-    def __init__(self, iterable: Any) -> None:
-        self._iterator, self._pauses = aiter(iterable), _Pauses()
+class _AsyncFor:
+    def __init__(self, iterable: Any, frame: int) -> None:
+        self._iterator, self._frame = aiter(iterable), frame
 
-    def __aiter__(self) -> AsyncFor:
+    def __aiter__(self) -> _AsyncFor:
         return self
 
     def __anext__(self) -> Any:
-        return _drive(_awaiting(anext(self._iterator)), self._pauses)
+        return _timed(anext(self._iterator), self._frame)
+
+
+def async_for(iterable: Any) -> Any:
+    return _AsyncFor(iterable, _profiled_frame()) if hasattr(type(iterable), "__aiter__") else iterable
 
 
 class _AsyncWith:
-    def __init__(self, manager: Any, pauses: _Pauses) -> None:
-        self._enter, self._exit, self._pauses = manager.__aenter__, manager.__aexit__, pauses
+    def __init__(self, manager: Any, frame: int) -> None:
+        self._enter, self._exit, self._frame = manager.__aenter__, manager.__aexit__, frame
 
     def __aenter__(self) -> Any:
-        return _drive(_awaiting(self._enter()), self._pauses)
+        return _timed(self._enter(), self._frame)
 
     def __aexit__(self, *exception: object) -> Any:
-        return _drive(_awaiting(self._exit(*exception)), self._pauses)
+        return _timed(self._exit(*exception), self._frame)
 
 
 def async_with(manager: Any) -> Any:
     is_manager = hasattr(type(manager), "__aenter__") and hasattr(type(manager), "__aexit__")
-    return _AsyncWith(manager, _Pauses()) if is_manager else manager
+    return _AsyncWith(manager, _profiled_frame()) if is_manager else manager

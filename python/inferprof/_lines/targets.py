@@ -12,7 +12,9 @@ def module_names(file: str) -> list[str]:
     """The names that the module in `file` goes by. A script goes by every name that its path allows."""
     parts = file.removesuffix(".py").removesuffix(os.sep + "__init__").split(os.sep)
     possible = [".".join(parts[start:]) for start in range(len(parts))]
-    imported = [name for name in possible if getattr(sys.modules.get(name), "__dict__", {}).get("__file__") == file]
+    imported = [
+        name for name in possible if getattr(sys.modules.get(name), "__dict__", {}).get("__file__") == file
+    ]
     return imported or [*possible, "__main__"]
 
 
@@ -33,7 +35,9 @@ class Target:
         """The patterns that a function of this file could match, each with what goes before its name."""
         if self._file is not None:
             path, wanted = os.path.abspath(file), os.path.normpath(self._file)
-            is_it = fnmatchcase(path, os.path.join("*", wanted)) or os.path.realpath(file) == os.path.realpath(wanted)
+            is_it = fnmatchcase(path, os.path.join("*", wanted)) or os.path.realpath(
+                file
+            ) == os.path.realpath(wanted)
             return [("", self._function)] if is_it else []
         start = self._literal_start
         fitting = [f"{name}." for name in modules]
@@ -49,8 +53,12 @@ class Target:
             return not self.is_pattern and any(
                 prefix + name.replace(".<locals>", "") == pattern for prefix, pattern in patterns
             )
+        if name.endswith("__del__") and "__del__" not in self.spec:
+            return False  # it may run when the interpreter has taken the probes away
         names = [name, name.rpartition(".")[0]]
-        return any(fnmatchcase(prefix + each, pattern) for prefix, pattern in patterns for each in names if each)
+        return any(
+            fnmatchcase(prefix + each, pattern) for prefix, pattern in patterns for each in names if each
+        )
 
     def near_misses(self, patterns: list[tuple[str, str]], names: list[str]) -> list[str]:
         from difflib import get_close_matches

@@ -40,5 +40,9 @@ def functions_behind(value: Any, depth: int = 0) -> list[FunctionType]:
     elif kind is FunctionType:
         return [value]
     else:
-        inner = [found for found in [_attribute(kind, "forward") or _attribute(kind, "__call__")] if type(found) is FunctionType]
+        inner = [
+            found
+            for found in [_attribute(kind, "forward") or _attribute(kind, "__call__")]
+            if type(found) is FunctionType
+        ]
     return [function for each in inner for function in functions_behind(each, depth + 1)]

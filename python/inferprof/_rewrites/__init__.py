@@ -1,4 +1,4 @@
-"""The built-in rewrites of `inferprof optimize`. `ast` decides whether one applies, and LibCST makes the edit."""
+"""The built-in rewrites of `inferprof optimize`. `ast` says whether one applies; LibCST makes the edit."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Rewrites a file in place: REWRITE FILE FIRST_LINE LAST_LINE. With no arguments it only checks that it can run."""
+"""Rewrites a file in place: REWRITE FILE FIRST_LINE LAST_LINE. With no arguments it does nothing."""
 
 import json
 import sys

@@ -31,17 +31,20 @@ class Editor(cst.CSTTransformer):
 
     def statement(self, node: ast.stmt) -> Any:
         start = (node.lineno, self._column(node.lineno, node.col_offset))
+        is_elif = self._lines[node.lineno - 1].lstrip().startswith("elif")
         for found, place in self._positions.items():
-            if (place.start.line, place.start.column) == start and isinstance(found, Statement):
-                if not isinstance(found, cst.SimpleStatementLine) or len(found.body) == 1:
-                    is_elif = self._lines[node.lineno - 1].lstrip().startswith("elif")
-                    if not is_elif:
-                        return found
+            is_alone = isinstance(found, cst.BaseCompoundStatement) or (
+                isinstance(found, cst.SimpleStatementLine) and len(found.body) == 1
+            )
+            if is_alone and not is_elif and (place.start.line, place.start.column) == start:
+                return found
         raise Refusal(f"line {node.lineno} is not a statement of its own")
 
     def text(self, node: ast.expr) -> str:
         text = ast.get_source_segment("\n".join(self._lines), node) or ast.unparse(node)
-        needs_parentheses = "\n" in text and not isinstance(node, (ast.Call, ast.ListComp, ast.List, ast.Dict))
+        needs_parentheses = "\n" in text and not isinstance(
+            node, (ast.Call, ast.ListComp, ast.List, ast.Dict)
+        )
         return f"({text})" if needs_parentheses else text
 
     def parse(self, text: str) -> Statement:
@@ -49,11 +52,18 @@ class Editor(cst.CSTTransformer):
 
     def replace(self, node: ast.expr, text: str) -> None:
         last = node.end_lineno or node.lineno
-        wanted = (node.lineno, self._column(node.lineno, node.col_offset), last, self._column(last, node.end_col_offset or 0))
+        wanted = (
+            node.lineno,
+            self._column(node.lineno, node.col_offset),
+            last,
+            self._column(last, node.end_col_offset or 0),
+        )
         for found, place in self._positions.items():
             span = (place.start.line, place.start.column, place.end.line, place.end.column)
             if span == wanted and isinstance(found, cst.BaseExpression):
-                self._expressions[found] = cst.parse_expression(text).with_changes(lpar=found.lpar, rpar=found.rpar)
+                self._expressions[found] = cst.parse_expression(text).with_changes(
+                    lpar=found.lpar, rpar=found.rpar
+                )
                 return
         raise Refusal(f"the expression on line {node.lineno} cannot be edited")
 

@@ -7,17 +7,85 @@ from collections.abc import Iterator
 
 from inferprof._rewrites.scope import Function, Loop, Path, Scope, holds, names_in, path_of
 
-_IMMUTABLE = {"len", "sum", "int", "float", "bool", "str", "abs", "round", "any", "all", "min", "max", "tuple", "frozenset", "isinstance"}
+_IMMUTABLE = {
+    "len",
+    "sum",
+    "int",
+    "float",
+    "bool",
+    "str",
+    "abs",
+    "round",
+    "any",
+    "all",
+    "min",
+    "max",
+    "tuple",
+    "frozenset",
+    "isinstance",
+}
 _BUILTINS = _IMMUTABLE | {"sorted", "set", "list", "dict", "range", "zip", "enumerate", "reversed"}
-_ARRAYS = {"tensor", "array", "arange", "linspace", "ones", "zeros", "full", "log", "exp", "sqrt", "cat", "stack", "tril", "triu", "softmax", "sum", "max", "min", "mean", "argmax", "matmul", "where"}
-_IMMUTABLE_METHODS = {"item", "size", "lower", "upper", "strip", "format", "startswith", "endswith", "count", "index"}
-_METHODS = _IMMUTABLE_METHODS | {"get", "keys", "values", "items", "split", "tolist", "flatten", "sum", "max", "min", "mean", "argmax", "float", "abs", "exp", "log", "softmax"}
+_ARRAYS = {
+    "tensor",
+    "array",
+    "arange",
+    "linspace",
+    "ones",
+    "zeros",
+    "full",
+    "log",
+    "exp",
+    "sqrt",
+    "cat",
+    "stack",
+    "tril",
+    "triu",
+    "softmax",
+    "sum",
+    "max",
+    "min",
+    "mean",
+    "argmax",
+    "matmul",
+    "where",
+}
+_IMMUTABLE_METHODS = {
+    "item",
+    "size",
+    "lower",
+    "upper",
+    "strip",
+    "format",
+    "startswith",
+    "endswith",
+    "count",
+    "index",
+}
+_METHODS = _IMMUTABLE_METHODS | {
+    "get",
+    "keys",
+    "values",
+    "items",
+    "split",
+    "tolist",
+    "flatten",
+    "sum",
+    "max",
+    "min",
+    "mean",
+    "argmax",
+    "float",
+    "abs",
+    "exp",
+    "log",
+    "softmax",
+}
 # They store their argument and leave it as it is.
 _COLLECTING = {"append", "add", "extend", "appendleft", "insert", "setdefault"}
 
 
 def _kind_of_call(scope: Scope, call: ast.Call, depth: int = 0) -> str | None:
-    """ "immutable" or "fresh" by what a call without side effects returns; None for any other."""
+    """What a call without side effects returns, "immutable" or "fresh"; None for any other call."""
     path = path_of(call.func)
     if any(keyword.arg in ("out", "key", None) for keyword in call.keywords):
         return None
@@ -29,24 +97,40 @@ def _kind_of_call(scope: Scope, call: ast.Call, depth: int = 0) -> str | None:
         return "fresh" if len(path) == 2 and path[1] in _ARRAYS else None
     if isinstance(call.func, ast.Attribute):
         is_text = isinstance(call.func.value, ast.Constant)
-        is_queue = call.func.attr == "get" and (not call.args or any(k.arg in ("timeout", "block") for k in call.keywords))
+        is_queue = call.func.attr == "get" and (
+            not call.args or any(k.arg in ("timeout", "block") for k in call.keywords)
+        )
         if path[:-1] == ("self",) or is_queue or not (is_text or call.func.attr in _METHODS):
             return None
         return "immutable" if is_text or call.func.attr in _IMMUTABLE_METHODS else "fresh"
     own = [node for node in scope.module.body if isinstance(node, ast.FunctionDef) and (node.name,) == path]
-    return "fresh" if len(own) == 1 and depth < 3 and path[0] not in scope.locals and _only_computes(scope, own[0], depth) else None
+    return (
+        "fresh"
+        if len(own) == 1
+        and depth < 3
+        and path[0] not in scope.locals
+        and _only_computes(scope, own[0], depth)
+        else None
+    )
 
 
 def _only_computes(scope: Scope, function: ast.FunctionDef, depth: int) -> bool:
     arguments = {node.arg for node in ast.walk(function.args) if isinstance(node, ast.arg)}
     body = [node for statement in function.body for node in ast.walk(statement)]
     called = {path_of(node.func)[:1] for node in body if isinstance(node, ast.Call)}
-    outside = {node.id for node in body if isinstance(node, ast.Name)} - arguments - names_in(function, ast.Store)
+    outside = (
+        {node.id for node in body if isinstance(node, ast.Name)} - arguments - names_in(function, ast.Store)
+    )
     return (
         not function.decorator_list
         and all(name.isupper() or (name,) in called for name in outside)
-        and not any(isinstance(node, ast.Global | ast.Yield | ast.YieldFrom | ast.With | Function) for node in body)
-        and not any(isinstance(node, ast.Attribute | ast.Subscript) and not isinstance(node.ctx, ast.Load) for node in body)
+        and not any(
+            isinstance(node, ast.Global | ast.Yield | ast.YieldFrom | ast.With | Function) for node in body
+        )
+        and not any(
+            isinstance(node, ast.Attribute | ast.Subscript) and not isinstance(node.ctx, ast.Load)
+            for node in body
+        )
         and not any(isinstance(node, ast.AugAssign) and names_in(node.target) & arguments for node in body)
         and all(_kind_of_call(scope, node, depth + 1) for node in body if isinstance(node, ast.Call))
     )
@@ -63,23 +147,60 @@ def is_pure(scope: Scope, node: ast.AST) -> bool:
 def can_be_shared(scope: Scope, node: ast.AST, depth: int = 0) -> bool:
     """Whether one value can serve every round: it cannot change, or it is only looked at."""
     parent = scope.parents[node]
-    if isinstance(node, ast.GeneratorExp) or (isinstance(node, ast.Call) and path_of(node.func) in (("zip",), ("enumerate",), ("reversed",))):
+    if isinstance(node, ast.GeneratorExp) or (
+        isinstance(node, ast.Call) and path_of(node.func) in (("zip",), ("enumerate",), ("reversed",))
+    ):
         return False
-    if isinstance(node, ast.Call) and _kind_of_call(scope, node) == "immutable" and not isinstance(parent, ast.Assign):
+    if (
+        isinstance(node, ast.Call)
+        and _kind_of_call(scope, node) == "immutable"
+        and not isinstance(parent, ast.Assign)
+    ):
         return True
-    if isinstance(parent, ast.Assign) and len(parent.targets) == 1 and isinstance(name := parent.targets[0], ast.Name):
-        uses = [part for part in ast.walk(scope.function) if isinstance(part, ast.Name) and part.id == name.id and part is not name]
-        if any(isinstance(scope.parents[use], ast.AugAssign) and isinstance(use.ctx, ast.Store) for use in uses):
+    if (
+        isinstance(parent, ast.Assign)
+        and len(parent.targets) == 1
+        and isinstance(name := parent.targets[0], ast.Name)
+    ):
+        uses = [
+            part
+            for part in ast.walk(scope.function)
+            if isinstance(part, ast.Name) and part.id == name.id and part is not name
+        ]
+        if any(
+            isinstance(scope.parents[use], ast.AugAssign) and isinstance(use.ctx, ast.Store) for use in uses
+        ):
             return False
         is_immutable = isinstance(node, ast.Call) and _kind_of_call(scope, node) == "immutable"
-        return is_immutable or (depth < 3 and all(can_be_shared(scope, use, depth + 1) for use in uses if isinstance(use.ctx, ast.Load)))
+        return is_immutable or (
+            depth < 3
+            and all(can_be_shared(scope, use, depth + 1) for use in uses if isinstance(use.ctx, ast.Load))
+        )
     if isinstance(parent, ast.Attribute) and isinstance(call := scope.parents[parent], ast.Call):
-        return _kind_of_call(scope, call) == "immutable" or parent.attr in ("match", "search", "fullmatch", "sub", "findall")
+        return _kind_of_call(scope, call) == "immutable" or parent.attr in (
+            "match",
+            "search",
+            "fullmatch",
+            "sub",
+            "findall",
+        )
     if isinstance(parent, ast.Subscript):
-        return node is parent.slice or (isinstance(parent.ctx, ast.Load) and can_be_shared(scope, parent, depth))
+        return node is parent.slice or (
+            isinstance(parent.ctx, ast.Load) and can_be_shared(scope, parent, depth)
+        )
     if isinstance(parent, ast.Call):
         return bool(_kind_of_call(scope, parent))
-    return isinstance(parent, ast.BinOp | ast.UnaryOp | ast.Compare | ast.FormattedValue | ast.If | ast.AugAssign | ast.comprehension | ast.For)
+    return isinstance(
+        parent,
+        ast.BinOp
+        | ast.UnaryOp
+        | ast.Compare
+        | ast.FormattedValue
+        | ast.If
+        | ast.AugAssign
+        | ast.comprehension
+        | ast.For,
+    )
 
 
 def _base(node: ast.AST) -> Path:
@@ -91,7 +212,9 @@ def _base(node: ast.AST) -> Path:
 
 def _paths_read(scope: Scope, node: ast.AST) -> Iterator[Path]:
     for part in ast.walk(node):
-        if (path := path_of(part)) and not (part is not node and isinstance(scope.parents[part], ast.Attribute)):
+        if (path := path_of(part)) and not (
+            part is not node and isinstance(scope.parents[part], ast.Attribute)
+        ):
             parent = scope.parents[part]
             is_called = isinstance(parent, ast.Call) and parent.func is part
             yield from [path[:-1]][len(path) == 1 :] if is_called else [path]
@@ -113,7 +236,9 @@ class Changes:
             if holds(ignoring, node) or (isinstance(loop, ast.For) and holds(loop.iter, node)):
                 continue
             self._suspends |= isinstance(node, ast.Await | ast.Yield | ast.YieldFrom)
-            if isinstance(getattr(node, "ctx", None), ast.Store | ast.Del) and not isinstance(node, ast.Tuple | ast.List):
+            if isinstance(getattr(node, "ctx", None), ast.Store | ast.Del) and not isinstance(
+                node, ast.Tuple | ast.List
+            ):
                 (self._rebound if path_of(node) else self._mutated).add(_base(node))
                 self._rebound |= {("?", node.attr)} if isinstance(node, ast.Attribute) else set()
             elif isinstance(node, ast.AugAssign):
@@ -131,20 +256,46 @@ class Changes:
         self._calls_unknown = True
         for argument in [*call.args, *(keyword.value for keyword in call.keywords)]:
             parts = argument.elts if isinstance(argument, ast.List | ast.Tuple) else [argument]
-            self._mutated |= {_base(part) for part in parts if not (isinstance(part, ast.Call) and _kind_of_call(self._scope, part) == "immutable")}
+            self._mutated |= {
+                _base(part)
+                for part in parts
+                if not (isinstance(part, ast.Call) and _kind_of_call(self._scope, part) == "immutable")
+            }
 
     def _aliases(self, path: Path) -> set[Path]:
         """The variables that may be `path`, a part of it or its owner."""
-        found, links = {path}, []
+        found = {path}
+        links: list[tuple[Path, Path]] = []
         for node in ast.walk(self._scope.function):
             if isinstance(node, ast.For | ast.comprehension):
-                links += [((name,), source) for name in names_in(node.target) for source in _paths_read(self._scope, node.iter) if path_of(getattr(node.iter, "func", node.iter)) != ("range",)]
-            elif isinstance(node, ast.Assign) and not (isinstance(node.value, ast.Call) and _kind_of_call(self._scope, node.value) == "immutable"):
+                links += [
+                    ((name,), source)
+                    for name in names_in(node.target)
+                    for source in _paths_read(self._scope, node.iter)
+                    if path_of(getattr(node.iter, "func", node.iter)) != ("range",)
+                ]
+            elif isinstance(node, ast.Assign) and not (
+                isinstance(node.value, ast.Call) and _kind_of_call(self._scope, node.value) == "immutable"
+            ):
                 targets = [part for target in node.targets for part in getattr(target, "elts", [target])]
                 sources = [_base(part) for part in getattr(node.value, "elts", [node.value])]
-                pairs = [(_base(target), source) for target in targets for source in sources if source and source != ("self",)]
-                links += pairs + ([(source, target) for target, source in pairs] if path_of(node.value) else [])
-        while more := {target for target, source in links if target and any(_overlap(source, known) for known in found)} - found:
+                pairs = [
+                    (_base(target), source)
+                    for target in targets
+                    for source in sources
+                    if source and source != ("self",)
+                ]
+                links += pairs + (
+                    [(source, target) for target, source in pairs] if path_of(node.value) else []
+                )
+        while (
+            more := {
+                target
+                for target, source in links
+                if target and any(_overlap(source, known) for known in found)
+            }
+            - found
+        ):
             found |= more
         return found
 
@@ -154,7 +305,14 @@ class Changes:
         own = names_in(node, ast.Store)
         attributes = {part.attr for part in ast.walk(node) if isinstance(part, ast.Attribute)}
         reads_whole = any(
-            isinstance(part, ast.FormattedValue) or (isinstance(part, ast.Call) and (path_of(part.func)[-1:] in (("dumps",), ("str",)) or (isinstance(part.func, ast.Name) and part.func.id not in _BUILTINS)))
+            isinstance(part, ast.FormattedValue)
+            or (
+                isinstance(part, ast.Call)
+                and (
+                    path_of(part.func)[-1:] in (("dumps",), ("str",))
+                    or (isinstance(part.func, ast.Name) and part.func.id not in _BUILTINS)
+                )
+            )
             for part in ast.walk(node)
         )
         for changed in self._rebound | self._mutated:
@@ -164,15 +322,30 @@ class Changes:
             if path[0] in own or path[0] in ("math", "torch", "np", "numpy", "re", "json"):
                 continue
             is_shared = path[0] not in scope.locals or len(path) > 1
-            if any(_overlap(path, rebound) and (reads_whole or len(rebound) <= len(path)) for rebound in self._rebound):
+            if any(
+                _overlap(path, rebound) and (reads_whole or len(rebound) <= len(path))
+                for rebound in self._rebound
+            ):
                 return ".".join(path)
-            if (is_shared and self._suspends) or (path[0] not in scope.locals and self._calls_unknown and not path[0].isupper()):
+            if (is_shared and self._suspends) or (
+                path[0] not in scope.locals and self._calls_unknown and not path[0].isupper()
+            ):
                 return ".".join(path)
             for alias in self._aliases(path):
-                changed_paths = self._mutated | ({each for each in self._rebound if len(each) > 1} if reads_whole else set())
-                if any(_overlap(alias, each) and (reads_whole or len(each) <= len(alias)) for each in changed_paths):
+                changed_paths = self._mutated | (
+                    {each for each in self._rebound if len(each) > 1} if reads_whole else set()
+                )
+                if any(
+                    _overlap(alias, each) and (reads_whole or len(each) <= len(alias))
+                    for each in changed_paths
+                ):
                     return ".".join(path)
-            is_in_closure = any(isinstance(inner, Function | ast.Lambda) and inner is not scope.function and path[0] in names_in(inner) for inner in ast.walk(scope.function))
+            is_in_closure = any(
+                isinstance(inner, Function | ast.Lambda)
+                and inner is not scope.function
+                and path[0] in names_in(inner)
+                for inner in ast.walk(scope.function)
+            )
             if is_in_closure and self._calls_unknown:
                 return ".".join(path)
         return None

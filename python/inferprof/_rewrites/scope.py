@@ -24,7 +24,9 @@ def path_of(node: ast.AST) -> Path:
 
 
 def names_in(node: ast.AST, context: type[ast.expr_context] = ast.expr_context) -> set[str]:
-    return {part.id for part in ast.walk(node) if isinstance(part, ast.Name) and isinstance(part.ctx, context)}
+    return {
+        part.id for part in ast.walk(node) if isinstance(part, ast.Name) and isinstance(part.ctx, context)
+    }
 
 
 def holds(outer: ast.AST, inner: ast.AST) -> bool:
@@ -46,8 +48,15 @@ class Scope:
         self.function = around[-1]
         if names_in(self.function) & {"locals", "eval", "exec"}:
             raise Refusal("its function reaches its variables by name")
-        shared = {name for node in ast.walk(self.function) if isinstance(node, (ast.Global, ast.Nonlocal)) for name in node.names}
-        self.arguments = {node.arg: node for node in ast.walk(self.function.args) if isinstance(node, ast.arg)}
+        shared = {
+            name
+            for node in ast.walk(self.function)
+            if isinstance(node, (ast.Global, ast.Nonlocal))
+            for name in node.names
+        }
+        self.arguments = {
+            node.arg: node for node in ast.walk(self.function.args) if isinstance(node, ast.arg)
+        }
         self.locals = (names_in(self.function, ast.Store) | self.arguments.keys()) - shared
 
     def ancestors(self, node: ast.AST) -> Iterator[ast.AST]:
@@ -57,11 +66,23 @@ class Scope:
 
     def hot(self) -> list[ast.AST]:
         """The hotspot's nodes, outer ones first, without those of inner functions."""
-        nodes = [node for node in ast.walk(self.function) if getattr(node, "lineno", 0) in self._lines and node is not self.function]
-        return [node for node in nodes if not any(isinstance(outer, Function | ast.Lambda | ast.ClassDef) for outer in self.ancestors(node))]
+        nodes = [
+            node
+            for node in ast.walk(self.function)
+            if getattr(node, "lineno", 0) in self._lines and node is not self.function
+        ]
+        return [
+            node
+            for node in nodes
+            if not any(
+                isinstance(outer, Function | ast.Lambda | ast.ClassDef) for outer in self.ancestors(node)
+            )
+        ]
 
     def hot_loops(self) -> list[ast.For]:
-        around = (loop for node in self.hot() for loop in [node, *self.ancestors(node)] if isinstance(loop, ast.For))
+        around = (
+            loop for node in self.hot() for loop in [node, *self.ancestors(node)] if isinstance(loop, ast.For)
+        )
         return list(dict.fromkeys(around))
 
     def loops_around(self, node: ast.AST) -> list[Loop]:
@@ -89,22 +110,37 @@ class Scope:
                 or isinstance(outer, ast.Assert | ast.ExceptHandler | ast.match_case)
             ):
                 return True
-            if isinstance(outer, Comprehension) and inner is not outer.generators[0] and (len(outer.generators) > 1 or outer.generators[0].ifs):
+            if (
+                isinstance(outer, Comprehension)
+                and inner is not outer.generators[0]
+                and (len(outer.generators) > 1 or outer.generators[0].ifs)
+            ):
                 return True
         return False
 
     def is_builtin(self, name: str) -> bool:
-        imported = (alias.asname or alias.name for node in ast.walk(self.module) if isinstance(node, ast.ImportFrom) for alias in node.names)
+        imported = (
+            alias.asname or alias.name
+            for node in ast.walk(self.module)
+            if isinstance(node, ast.ImportFrom)
+            for alias in node.names
+        )
         defined = (node.name for node in self.module.body if isinstance(node, Function | ast.ClassDef))
         return name not in self.locals and name not in imported and name not in defined
 
     def new_name(self, wanted: str) -> str:
         taken = names_in(self.module) | self.arguments.keys()
-        return next(name for number in itertools.count(1) if (name := f"{wanted}{number if number > 1 else ''}") not in taken)
+        return next(
+            name
+            for number in itertools.count(1)
+            if (name := f"{wanted}{number if number > 1 else ''}") not in taken
+        )
 
     def origins(self, path: Path) -> str:
         """The text of all that is assigned to `path`, and of its annotations, for a guess at its type."""
-        found: list[ast.expr | None] = [self.arguments[path[0]].annotation] if path[0] in self.arguments and len(path) == 1 else []
+        found: list[ast.expr | None] = (
+            [self.arguments[path[0]].annotation] if path[0] in self.arguments and len(path) == 1 else []
+        )
         is_local = len(path) == 1 and path[0] in self.locals
         for node in ast.walk(self.function if is_local else self.module):
             if isinstance(node, ast.Assign | ast.AnnAssign):

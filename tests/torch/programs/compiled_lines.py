@@ -17,8 +17,9 @@ class Model(torch.nn.Module):
 
 
 def broken(x):
-    x = x + 1
-    torch._dynamo.graph_break()
+    with torch.no_grad():
+        x = x + 1
+        torch._dynamo.graph_break()
     return x * 2
 
 

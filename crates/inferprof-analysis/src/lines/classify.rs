@@ -293,6 +293,9 @@ impl Case<'_> {
         {
             return None;
         }
+        if self.around.has_gpu == Some(false) && !waits && call.name != "item" && !call.in_comprehension {
+            return found(Class::Alloc, Pattern::Copies, format!("copies an array with {}", call.label()));
+        }
         let in_for = self
             .body
             .loops_around(self.index)
@@ -416,7 +419,14 @@ impl Case<'_> {
             .filter(|&index| index != self.index)
             .map(|index| &self.body.statements[index].syntax);
         let may_change = |variable: &String| {
-            let changes_self = |call: &Call| call.receiver == "self" && variable.starts_with("self.");
+            let is_given =
+                |call: &Call| call.arguments.split([',', '=']).any(|argument| argument.trim() == variable);
+            let changes_self = |call: &Call| {
+                (call.receiver == "self" && variable.starts_with("self."))
+                    || (is_given(call)
+                        && ((variable == name && self.call(Call::allocates).is_some())
+                            || (variable != name && !call.is_builtin() && !call.is_tensor_operation())))
+            };
             in_loop
                 .clone()
                 .any(|other| other.writes.contains(variable) || other.calls.iter().any(changes_self))

@@ -108,10 +108,8 @@ impl LineReport {
         let mut warnings = [&profile.warnings[..], &timings.problems].concat();
         warnings.extend(timings.functions.iter().filter(|function| is_missed(function, total)).map(
             |function| {
-                format!(
-                    "{} was already running when drill-down reached it, so its own lines are not timed",
-                    function.name
-                )
+                let (name, file, seconds) = (&function.name, function.file.rsplit('/').next().unwrap_or_default(), function.missed.seconds());
+            format!("{name} was already running when drill-down reached it, so about {seconds:.2} s of its own are not timed; add --lines '{file}::{name}'")
             },
         ));
         Self {
@@ -165,16 +163,15 @@ impl Ranking<'_> {
         loop {
             let onward = chain.last().copied();
             let current = onward.map_or(function, |call| call.caller);
-            let is_new = |call: &&LineCall| {
-                call.caller != current && !chain.iter().any(|seen| std::ptr::eq(*seen, *call))
-            };
-            let incoming = self.calls.iter().filter(|call| call.callee == current).filter(is_new);
             // One decorator wraps many functions. The call that led on to ours is the one that took as long.
             let shares_line = |call: &&LineCall| {
-                self.calls.iter().any(|other| {
-                    (other.caller, other.line) == (call.caller, call.line) && other.callee != call.callee
-                })
+                self.calls.iter().any(|other| (other.caller, other.line) == (call.caller, call.line) && other.callee != call.callee)
             };
+            let is_new = |call: &&LineCall| {
+                let mut passed = chain.iter().filter(|seen| seen.caller == call.caller);
+                ![current, function].contains(&call.caller) && passed.all(|seen| shares_line(seen) && !std::ptr::eq(*seen, *call))
+            };
+            let incoming = self.calls.iter().filter(|call| call.callee == current).filter(is_new);
             let next = match onward.filter(shares_line) {
                 Some(onward) => incoming.min_by_key(|call| (call.time - onward.time).0.saturating_abs()),
                 None => incoming.max_by_key(|call| call.time),

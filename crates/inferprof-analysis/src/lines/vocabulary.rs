@@ -122,7 +122,7 @@ impl Call {
     }
 
     pub fn scans(&self) -> bool {
-        (self.is_method() && self.is("index count remove"))
+        (self.is_method() && self.is("index count remove") && !self.arguments.starts_with(['"', '\'']))
             || (self.is("pop insert") && self.arguments.starts_with('0'))
     }
 
@@ -132,16 +132,18 @@ impl Call {
 
     /// A builtin that walks all of its argument.
     pub fn walks(&self) -> bool {
-        !self.is_method() && self.is("sum sorted max min any all set frozenset")
+        (!self.is_method() && self.is("sum sorted max min any all set frozenset"))
+            || (self.is_method() && self.is("sort findall finditer sub count"))
+            || (self.is("join") && !self.arguments.is_empty())
     }
 
     pub fn is_builtin(&self) -> bool {
         self.walks()
             || (!self.is_method()
                 && self.is(
-                    "len range int float bool str isinstance enumerate zip abs round list dict tuple type",
+                    "len ord chr map repr range int float bool str isinstance enumerate zip abs round list dict tuple type",
                 ))
-            || (self.is_method() && (mutates(&self.name) || self.is("items keys values get")))
+            || (self.is_method() && (mutates(&self.name) || self.is("items keys values get join split strip lower upper format replace startswith endswith")))
     }
 
     pub fn logs_quietly(&self) -> bool {

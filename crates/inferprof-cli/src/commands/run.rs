@@ -74,6 +74,7 @@ impl Run {
             )]);
             return self.launch(self.command()?.env_remove(DIR_VARIABLE));
         }
+        let input = workload::state_of_input();
         loop {
             let mut command = self.command()?;
             lines.iter().for_each(|lines| lines.apply_to(&mut command));
@@ -87,7 +88,10 @@ impl Run {
             });
             let line_report = profile.as_ref().filter(|_| lines.is_some()).map(LineReport::new);
             // Ranks on other machines would not run again with it.
-            let may_rerun = code == 0 && !workload::was_signalled() && self.run_id.is_none();
+            let may_rerun = code == 0
+                && !workload::was_signalled()
+                && self.run_id.is_none()
+                && workload::state_of_input() == input;
             if may_rerun
                 && lines
                     .as_mut()

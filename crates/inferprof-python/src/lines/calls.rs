@@ -52,11 +52,25 @@ pub struct Calls {
 }
 
 impl Calls {
-    pub fn new(session: &Session, cells_in_use: usize) -> io::Result<Self> {
-        let mut cells = session.line_cells()?;
+    pub fn new(session: &Session, cells_in_use: usize, earlier: Option<Self>) -> io::Result<Self> {
+        let (mut cells, clock) = (session.line_cells()?, session.clock());
         cells.grow_to(cells_in_use)?;
-        let (all, free, by_frame, edges, running) = Default::default();
-        Ok(Self { cells, clock: session.clock(), current: (0, NONE), all, free, by_frame, edges, running })
+        let (mut all, free, by_frame, running) = earlier
+            .map(|earlier| (earlier.all, earlier.free, earlier.by_frame, earlier.running))
+            .unwrap_or_default();
+        let now = clock.now();
+        all.iter_mut()
+            .for_each(|call| (call.since, call.line_began, call.resumed, call.edge) = (now, now, now, NONE));
+        Ok(Self {
+            cells,
+            clock,
+            current: (0, NONE),
+            all,
+            free,
+            by_frame,
+            edges: FxHashMap::default(),
+            running,
+        })
     }
 
     #[inline(always)]

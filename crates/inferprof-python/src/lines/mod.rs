@@ -32,11 +32,28 @@ static PROFILER: LazyLock<GilCell<Profiler>> = LazyLock::new(|| {
 
 #[inline(always)]
 fn with_calls(py: Python, work: impl FnOnce(&mut Calls, usize)) {
-    if let Some(mut profiler) = PROFILER.borrow(py)
-        && profiler.epoch == switch::epoch()
-        && let Profiler { calls: Some(calls), first_probe, .. } = &mut *profiler
-    {
-        work(calls, *first_probe);
+    let Some(mut profiler) = PROFILER.borrow(py) else { return };
+    if profiler.epoch == switch::epoch() {
+        let Profiler { calls, first_probe, .. } = &mut *profiler;
+        if let Some(calls) = calls {
+            work(calls, *first_probe);
+        }
+    } else if profiler.calls.is_some() {
+        drop(profiler);
+        change_recording(py, work);
+    }
+}
+
+/// A call that is under way at a fork, or as `record()` takes over, goes on in the new recording.
+#[cold]
+fn change_recording(py: Python, work: impl FnOnce(&mut Calls, usize)) {
+    let _ = is_on().then(|| crate::raw::entry_points::attached(py, attach));
+    if let Some(mut profiler) = PROFILER.borrow(py) {
+        let Profiler { calls, first_probe, epoch, .. } = &mut *profiler;
+        calls.take_if(|_| *epoch != switch::epoch());
+        if let Some(calls) = calls {
+            work(calls, *first_probe);
+        }
     }
 }
 
@@ -48,7 +65,7 @@ fn attach(py: Python) -> PyResult<()> {
         && profiler.epoch != epoch
     {
         profiler.notes.iter().for_each(|note| recorder.stream.note(note));
-        let started = Calls::new(recorder.stream.session(), profiler.next_cell);
+        let started = Calls::new(recorder.stream.session(), profiler.next_cell, profiler.calls.take());
         profiler.calls = started.inspect_err(|error| warn(format_args!("cannot time lines: {error}"))).ok();
         profiler.epoch = epoch;
     }
@@ -89,6 +106,24 @@ pub fn suspend_frame(py: Python, frame: usize) {
 #[pyfunction]
 pub fn resume_frame(py: Python, frame: usize) {
     with_calls(py, |calls, _| _ = calls.select(frame));
+}
+
+/// The last item of a profiled `with`. It leaves first, however the block ends, so the others' leaving is that line's time.
+#[pyclass(frozen, module = "inferprof._native")]
+pub struct LineOnExit(usize);
+
+#[pymethods]
+impl LineOnExit {
+    fn __enter__(&self) {}
+
+    fn __exit__(&self, py: Python, _kind: &Bound<PyAny>, _value: &Bound<PyAny>, _traceback: &Bound<PyAny>) {
+        hit(py, crate::raw::probes::calling_frame(py), self.0);
+    }
+}
+
+#[pyfunction]
+pub fn probe_exit(line: usize) -> LineOnExit {
+    LineOnExit(line)
 }
 
 /// Makes room for a function. Returns its first cell, the probe for entering it, and the probe of its first line.

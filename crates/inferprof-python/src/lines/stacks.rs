@@ -6,14 +6,14 @@ use pyo3::types::PyDict;
 
 type Stack<'py> = Vec<(Bound<'py, PyAny>, u32)>;
 
-/// The code and line of each frame of each thread but `own`, outermost first.
+/// For each thread but `own`: its id, its CPU seconds, and the code and line of each frame, outermost first.
 #[pyfunction]
-pub fn stacks<'py>(current_frames: &Bound<'py, PyAny>, own: u64) -> PyResult<Vec<Stack<'py>>> {
+pub fn stacks<'py>(current_frames: &Bound<'py, PyAny>, own: u64) -> PyResult<Vec<(u64, f64, Stack<'py>)>> {
     let py = current_frames.py();
     crate::raw::probes::without_collection(py, || {
         let threads = current_frames.call0()?.cast_into::<PyDict>()?;
         threads.del_item(own).ok();
-        let walk = |mut frame: Bound<'py, PyAny>| {
+        let walk = |(thread, mut frame): (Bound<'py, PyAny>, Bound<'py, PyAny>)| {
             let mut stack = Vec::new();
             while !frame.is_none() {
                 let line = frame.getattr(intern!(py, "f_lineno"))?.extract().unwrap_or(0);
@@ -21,8 +21,9 @@ pub fn stacks<'py>(current_frames: &Bound<'py, PyAny>, own: u64) -> PyResult<Vec
                 frame = frame.getattr(intern!(py, "f_back"))?;
             }
             stack.reverse();
-            Ok(stack)
+            let thread = thread.extract()?;
+            Ok((thread, crate::raw::probes::cpu_seconds(py, thread), stack))
         };
-        threads.values().into_iter().map(walk).collect()
+        threads.iter().map(walk).collect()
     })
 }

@@ -40,6 +40,8 @@ pub fn install(module: &Bound<PyModule>) -> PyResult<()> {
     let methods = SCOPE_METHODS.iter().map(|(name, method)| Ok((name, bind(method, module)?)));
     let methods = methods.collect::<PyResult<Vec<_>>>()?.into_py_dict(py)?;
     let _ = SCOPE.set(py, py.get_type::<PyType>().call1(("ProfiledCall", (), methods))?.call0()?.unbind());
+    // SAFETY: the GIL is held, and the result is a new reference or null.
+    module.add("Delegation", unsafe { Bound::from_owned_ptr_or_err(py, inferprof_delegation_type()) }?)?;
     PROBES.iter().try_for_each(|(name, probe)| module.add(name, bind(probe, module)?))
 }
 
@@ -116,15 +118,33 @@ pub fn replace_constant(constants: &Bound<PyTuple>, index: usize, new: Bound<PyA
 }
 
 unsafe extern "C" {
+    fn inferprof_delegation_type() -> *mut PyObject;
     fn inferprof_watched_exec(pair: *mut PyObject) -> *mut PyObject;
 }
 
-/// A stand-in for the builtin `exec` that first shows `action` the code that it is about to run.
+/// A stand-in for the builtin `exec` that first shows `action` the code that it is about to run, and its globals.
 #[pyfunction]
 pub fn watched_exec<'py>(exec: Bound<'py, PyAny>, action: Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
     let pair = PyTuple::new(exec.py(), [exec, action])?;
     // SAFETY: the GIL is held, the tuple has two items, and the result is a new reference or null.
     unsafe { Bound::from_owned_ptr_or_err(pair.py(), inferprof_watched_exec(pair.as_ptr())) }
+}
+
+/// The caller's frame, as the probes know it.
+pub fn calling_frame(_gil: Python) -> usize {
+    // SAFETY: the GIL is held.
+    unsafe { ffi::PyEval_GetFrame() as usize }
+}
+
+/// The CPU seconds that a thread has used. `thread` must be in `sys._current_frames()`, with the GIL held since.
+pub fn cpu_seconds(_gil: Python, thread: u64) -> f64 {
+    let (mut clock, mut time) = (0, libc::timespec { tv_sec: 0, tv_nsec: 0 });
+    // SAFETY: a thread that has a frame cannot end without the GIL, so its handle is valid.
+    let _ = unsafe {
+        libc::pthread_getcpuclockid(thread as libc::pthread_t, &mut clock) == 0
+            && libc::clock_gettime(clock, &mut time) == 0
+    };
+    time.tv_sec as f64 + time.tv_nsec as f64 / 1e9
 }
 
 /// A collection would run finalisers, and with them other threads.

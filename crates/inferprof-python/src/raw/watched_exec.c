@@ -8,7 +8,7 @@ static PyObject *watched_exec(PyObject *pair, PyObject *const *arguments, Py_ssi
     if (count > 0 && PyCode_Check(arguments[0])) {
         PyObject *file = ((PyCodeObject *)arguments[0])->co_filename;
         if (PyUnicode_GET_LENGTH(file) > 0 && PyUnicode_READ_CHAR(file, 0) != '<') {
-            PyObject *result = PyObject_CallOneArg(PyTuple_GET_ITEM(pair, 1), arguments[0]);
+            PyObject *result = PyObject_Vectorcall(PyTuple_GET_ITEM(pair, 1), arguments, count > 1 ? 2 : 1, NULL);
             if (result == NULL) {
                 return NULL;
             }

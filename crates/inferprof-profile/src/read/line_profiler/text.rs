@@ -26,7 +26,11 @@ fn columns(header: &str) -> Option<Columns> {
 }
 
 pub fn read(text: &str) -> Result<(Vec<TimedFunction>, Vec<String>), String> {
-    let text = COLOUR.replace_all(text.trim_start_matches('\u{feff}'), "");
+    // A report that was pasted through a web page has no-break spaces. Blank lines are skipped below.
+    let text = COLOUR
+        .replace_all(text.trim_start_matches('\u{feff}'), "")
+        .replace('\u{a0}', " ")
+        .replace('\r', "\n");
     let (mut functions, mut unit, mut total_ns, mut table) = (Vec::<TimedFunction>::new(), None, 0.0, None);
     let mut unreadable = 0;
     let seconds = |text: &str| {
