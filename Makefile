@@ -19,6 +19,8 @@ test: install
 	$(BIN)/uv pip install --quiet --python $(BIN)/python --group test
 	# Its report script needs none of its dependencies, some of which need system libraries.
 	$(BIN)/uv pip install --quiet --python $(BIN)/python --no-deps reactor-runtime==2.10.1
+	[ -d target/roboflow ] || $(BIN)/uv venv --quiet --no-project --python $(BIN)/python target/roboflow
+	$(BIN)/uv pip install --quiet --python target/roboflow/bin/python --group roboflow --reinstall-package inferprof .venv/wheel/*.whl
 	cargo test --locked --workspace --exclude inferprof-python
 	$(BIN)/pytest
 

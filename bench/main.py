@@ -6,6 +6,7 @@ from pathlib import Path
 
 import gate
 import lines
+import load
 import optimize
 import recorder
 import traces
@@ -18,6 +19,8 @@ SUITES = {
     "gpu": recorder.gpu_sections,
     "lines": lines.probes,
     "optimize": optimize.serving_loop,
+    "load": load.throughput,
+    "soak": load.soak,
     "gate": gate.simulations,
     "gate-real": gate.real_runs,
     "trace": traces.diffusion_trace,

@@ -6,7 +6,8 @@
 Nothing is recorded until `record()`, the variable INFERPROF_DIR or `inferprof run` turns the recorder on.
 """
 
-from inferprof import _line_switch, _native, _recording, _surroundings, _torch_compile
+from inferprof import _environment, _native, _recording, _surroundings, _torch_compile
+from inferprof._capture import Trace, TraceBuffer, capture, carry_context, save_trace
 from inferprof._decorator import profile
 from inferprof._load import Profile, load
 from inferprof._native import __version__, annotate, mark, metric, section, step
@@ -15,13 +16,18 @@ from inferprof._recording import Recording, record
 __all__ = [
     "Profile",
     "Recording",
+    "Trace",
+    "TraceBuffer",
     "__version__",
     "annotate",
+    "capture",
+    "carry_context",
     "load",
     "mark",
     "metric",
     "profile",
     "record",
+    "save_trace",
     "section",
     "step",
 ]
@@ -29,4 +35,4 @@ __all__ = [
 _native.set_surroundings(_surroundings)
 _recording.join_from_environment()
 _torch_compile.install()
-_line_switch.start_if_asked()
+_environment.start()

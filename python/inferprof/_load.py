@@ -41,10 +41,13 @@ class Profile:
         start: float | str | None = None,
         end: float | str | None = None,
         baseline: str | os.PathLike[str] | None = None,
+        model_steps: str | None = None,
     ) -> dict[str, Any]:
         """Whether the GPU waits for the host. `start` and `end` are seconds, or text like "250ms"."""
         earlier = None if baseline is None else os.fspath(baseline)
-        return self._query("analyze", by=by, step=step, start=start, end=end, baseline=earlier)
+        return self._query(
+            "analyze", by=by, step=step, start=start, end=end, baseline=earlier, model_steps=model_steps
+        )
 
     def lines(
         self, *, top: int | None = None, baseline: str | os.PathLike[str] | None = None

@@ -3,11 +3,17 @@
 An exception from here reaches the program, so that an interrupt is not swallowed.
 """
 
+import functools
 import sys
 from _thread import get_ident
 from typing import Any
 
 from inferprof._gpu_trace import begin_mirror, end_mirror, recording_began, recording_ends, step_ended  # noqa: F401
+
+
+@functools.cache
+def warn_once(message: str) -> None:
+    print(f"inferprof: warning: {message}", file=sys.stderr)
 
 
 def lane_names() -> tuple[str, str]:

@@ -7,3 +7,4 @@ pub mod lines;
 pub mod optimize;
 pub mod percentiles;
 pub mod sections;
+pub mod workflow;

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use indicatif::{ProgressBar, ProgressStyle};
 use inferprof_analysis::sections::TracingCost;
+use inferprof_analysis::workflow::{Workflow, Workflows};
 use inferprof_profile::read::{Catalog, StoredRun};
 use inferprof_profile::{Format, Profile};
 use inferprof_report::sections::describe_run;
@@ -126,6 +127,25 @@ pub fn load_latest(catalog: &Catalog) -> Result<Profile, Error> {
     profile.warnings.extend(catalog.warnings.iter().cloned());
     profile.warnings.extend(choice_of_latest(catalog));
     Ok(profile)
+}
+
+/// Each request's trace is a file of its own, so those of the other selected files count too.
+pub fn workflow_of(
+    latest: &Profile,
+    catalog: &Catalog,
+    model_steps: Option<regex_lite::Regex>,
+    warnings: &mut Vec<String>,
+) -> Result<Option<Workflow>, Error> {
+    let mut workflows = Workflows::new(model_steps);
+    if workflows.add(latest) && latest.run.format == Format::Chrome {
+        warnings.retain(|warning| Some(warning) != choice_of_latest(catalog).as_ref());
+        for stored in catalog.runs.iter().rev().skip(1).filter(|stored| stored.run.format == Format::Chrome) {
+            let mut profile = load(stored)?;
+            workflows.add(&profile);
+            warnings.append(&mut profile.warnings);
+        }
+    }
+    Ok(workflows.summary())
 }
 
 pub fn choice_of_latest(catalog: &Catalog) -> Option<String> {

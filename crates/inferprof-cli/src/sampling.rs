@@ -64,7 +64,7 @@ pub fn gather(runs: &[StoredRun], skip: usize) -> Result<Samples, Error> {
     Ok(samples)
 }
 
-fn with_sections(mut profile: Profile) -> Profile {
+pub fn with_sections(mut profile: Profile) -> Profile {
     if matches!(profile.run.format, Format::Chrome | Format::Kineto | Format::Nsys)
         && !profile.has_named_sections()
     {

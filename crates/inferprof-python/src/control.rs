@@ -80,3 +80,13 @@ pub fn child_environment() -> Vec<(&'static str, OsString)> {
 pub fn record_lazily(folder: PathBuf) {
     switch::adopt(Some(Settings::new(&folder, None)));
 }
+
+#[pyfunction]
+pub fn start_telemetry() {
+    inferprof_telemetry::start_from_environment();
+}
+
+#[pyfunction]
+pub fn wind_up_telemetry(py: Python) {
+    py.detach(inferprof_telemetry::wind_up);
+}

@@ -64,8 +64,9 @@ pub fn step(py: Python, phase: Option<&Bound<PyAny>>) -> PyResult<()> {
 /// Record an instant, with arguments.
 #[pyfunction]
 #[pyo3(signature = (name, /, **args))]
-pub fn mark(name: &Bound<PyAny>, args: Option<&Bound<PyDict>>) -> PyResult<()> {
+pub fn mark<'py>(name: &Bound<'py, PyAny>, args: Option<&Bound<'py, PyDict>>) -> PyResult<()> {
     let (py, name) = (name.py(), text("a mark's name", name)?);
+    crate::capture::tell(intern!(py, "_mark"), || (&*name, args))?;
     let values = convert_all(args.filter(|_| is_on()))?;
     if let Some(mut recorder) = on_lane_if_on(py)? {
         let Recorder { lanes, stream, current, .. } = &mut *recorder;
@@ -77,7 +78,8 @@ pub fn mark(name: &Bound<PyAny>, args: Option<&Bound<PyDict>>) -> PyResult<()> {
 /// Set arguments of the innermost section that is open in this thread or task.
 #[pyfunction]
 #[pyo3(signature = (**args))]
-pub fn annotate(py: Python, args: Option<&Bound<PyDict>>) -> PyResult<()> {
+pub fn annotate<'py>(py: Python<'py>, args: Option<&Bound<'py, PyDict>>) -> PyResult<()> {
+    crate::capture::tell(intern!(py, "_annotate"), || (args,))?;
     let values = convert_all(args.filter(|_| is_on()))?;
     if let Some(mut recorder) = on_lane_if_on(py)? {
         let Recorder { lanes, stream, current, .. } = &mut *recorder;

@@ -1,5 +1,6 @@
 //! `inferprof._native`: the recorder's hot paths, and thin bindings to the rest.
 
+mod capture;
 mod commands;
 mod control;
 mod events;
@@ -22,16 +23,17 @@ mod _native {
     use super::*;
     #[pymodule_export]
     use super::{
+        capture::count_captures,
         commands::{check_readable, main, query, write_line_profiler_text},
         control::{
             active, adopt, child_environment, flag, flush, gpu_trace_path, hold, record_lazily, release,
-            wind_up,
+            start_telemetry, wind_up, wind_up_telemetry,
         },
         events::{annotate, mark, metric, step},
         extras::{on_collection, set_gpu_trace},
         lines::{add_function, note, probe_exit, resume_frame, stacks::stacks, suspend_frame},
         raw::probes::{replace_constant, watched_exec},
-        reactor::{add_span, flush_reactor_files, ticks},
+        reactor::{add_span, flush_reactor_files, set_reactor_buckets, ticks},
         resumes::{Resumes, add_suspended, discard},
         section::Section,
         surroundings::set_surroundings,

@@ -56,3 +56,8 @@ pub fn flush_reactor_files(py: Python, target: Option<PathBuf>) -> PyResult<()> 
     }
     Ok(())
 }
+
+#[pyfunction]
+pub fn set_reactor_buckets(key: String, bounds_ms: Vec<f64>) {
+    inferprof_telemetry::set_reactor_buckets(key, bounds_ms);
+}

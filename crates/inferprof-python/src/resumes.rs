@@ -4,9 +4,9 @@ use inferprof::internal::{Detail, Open, is_on};
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
 
-use crate::extras;
 use crate::recorder::{self, Recorder, on_lane_if_on};
 use crate::section::{Section, Site};
+use crate::{capture, extras};
 
 /// Entered for each resume of one generator.
 #[pyclass(module = "inferprof._native")]
@@ -14,6 +14,16 @@ pub struct Resumes {
     site: Py<Site>,
     /// The sections that the generator held open at its last `yield`, and the epoch that they are of.
     held: (u64, Vec<Open>),
+}
+
+impl Resumes {
+    fn tell_capture(slf: &Bound<Self>, begins: bool) -> PyResult<()> {
+        if !capture::is_live() {
+            return Ok(());
+        }
+        let site = slf.try_borrow()?.site.clone_ref(slf.py());
+        capture::section(slf.py(), site.get(), Some(slf.as_ptr() as usize), begins)
+    }
 }
 
 #[pymethods]
@@ -25,6 +35,7 @@ impl Resumes {
 
     fn __enter__(slf: &Bound<Self>) -> PyResult<()> {
         let py = slf.py();
+        Self::tell_capture(slf, true)?;
         if !is_on() {
             return Ok(());
         }
@@ -45,6 +56,7 @@ impl Resumes {
     fn __exit__(slf: &Bound<Self>, _exception: &Bound<PyTuple>) -> PyResult<()> {
         let py = slf.py();
         let site = slf.try_borrow()?.site.clone_ref(py);
+        Self::tell_capture(slf, false)?;
         if is_on() && extras::are_needed(site.get()) {
             extras::end(py, site.get(), Some(slf.as_ptr() as usize))?;
         }
@@ -83,5 +95,6 @@ pub fn add_suspended(py: Python, section: &Section, nanoseconds: u64) -> PyResul
 /// Makes the open `section` end without a record.
 #[pyfunction]
 pub fn discard(py: Python, section: &Section) -> PyResult<()> {
+    capture::tell(pyo3::intern!(py, "_discard"), || (section.site.get().name().name,))?;
     amend(py, section, |detail| detail.discarded = true)
 }

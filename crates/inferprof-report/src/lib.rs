@@ -12,3 +12,4 @@ pub mod optimize;
 pub mod reactor;
 pub mod sections;
 pub mod units;
+pub mod workflow;

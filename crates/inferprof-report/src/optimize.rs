@@ -20,6 +20,7 @@ pub struct View<'a> {
     pub folder: &'a Path,
     /// Where edits go, until the loop is finished.
     pub worktree: Option<PathBuf>,
+    pub is_by_hand: bool,
     /// A reason to stop that a person has yet to act on.
     pub advice: Option<Stop>,
 }
@@ -77,6 +78,12 @@ fn summary(view: &View) -> String {
         ),
         (None, Some(branch)) => format!("So far the branch {branch} has {changes}."),
         _ if view.worktree.is_some() => "No change is kept so far.".into(),
+        _ if journal.attempts().next().is_none()
+            && !view.is_by_hand
+            && journal.stop_reason != Some(Stop::GpuBound) =>
+        {
+            "No change was found that could be tried.".into()
+        }
         _ => "No change was proven faster.".into(),
     };
     let stopped = journal.stop_reason.map(|stop| format!(" It stopped because {}.", reason(stop)));
@@ -147,8 +154,12 @@ pub fn page(view: &View, whole: bool) -> Document {
     }
     page.paragraph(0, summary(view));
     journal.gpu_summary.iter().for_each(|summary| page.paragraph(0, summary.clone()));
-    page.lines(view.worktree.iter().flat_map(|folder| {
-        [format!("Edit the files in {}", folder.display()), "and then run: inferprof optimize try".into()]
+    page.lines(view.worktree.iter().flat_map(|folder| match view.is_by_hand {
+        true => vec![
+            format!("Edit the files in {}", folder.display()),
+            "and then run: inferprof optimize try".into(),
+        ],
+        false => vec!["Unless it is still running, go on with: inferprof optimize --resume".into()],
     }));
     journal.cumulative.iter().for_each(|measured| page.table("All kept changes", metrics_table(measured)));
     for round in &journal.rounds {

@@ -5,11 +5,13 @@ pub use crate::files::fold_dead_processes;
 pub use crate::format::value::MAX_LIST_DEPTH;
 pub use crate::gpu::GpuState;
 pub use crate::metadata::{command_line, machine, rank};
-pub use crate::session::Session;
+pub use crate::session::{Session, spawn};
 pub use crate::settings::{DIR_VARIABLE, LABEL_VARIABLE, RUN_VARIABLE, Settings, flag, random_run, variable};
+pub use crate::sink::{Sink, install_sink};
 pub use crate::stack::{Detail, Open, SectionName, Stack};
 pub use crate::stream::Stream;
 pub use crate::sys::cells::Cells;
+pub use crate::sys::process::{host_name, not_for_children, user_id};
 use crate::thread::with_recorder;
 use crate::{Better, Value};
 

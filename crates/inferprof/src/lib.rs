@@ -22,13 +22,16 @@ pub mod format;
 mod gpu;
 #[doc(hidden)]
 pub mod internal;
+mod log;
 mod log_file;
 mod macros;
 mod metadata;
 mod recording;
+mod rotation;
 mod section;
 mod session;
 mod settings;
+mod sink;
 mod stack;
 mod stream;
 mod switch;

@@ -19,7 +19,7 @@ use crate::settings::{Settings, flag};
 use crate::sys::cells::Cells;
 use crate::sys::process::with_signals_blocked;
 use crate::sys::slots::{Block, Pool};
-use crate::writer::{Request, Writer};
+use crate::writer::{Destination, Request, Writer};
 
 /// The longest that starting, flushing or stopping holds up the program, even on a hung file system.
 const DEADLINE: Duration = Duration::from_secs(3);
@@ -44,10 +44,12 @@ struct Output {
     pool: Arc<Pool>,
     writer: Sender<Request>,
     git_done: Mutex<Receiver<()>>,
-    log_path: PathBuf,
+    /// None when sections go only to a sink.
+    log_path: Option<PathBuf>,
 }
 
-pub(crate) fn spawn(name: &str, work: impl FnOnce() + Send + 'static) -> io::Result<()> {
+/// The thread takes none of the program's signals.
+pub fn spawn(name: &str, work: impl FnOnce() + Send + 'static) -> io::Result<()> {
     with_signals_blocked(|| std::thread::Builder::new().name(name.into()).spawn(work)).map(drop)
 }
 
@@ -66,30 +68,40 @@ impl Session {
     }
 
     pub(crate) fn without_files() -> Arc<Self> {
-        Self::new(Clock::Monotonic, None)
+        let for_sink = crate::sink::is_installed().then(|| Self::start(None).ok()).flatten();
+        for_sink.unwrap_or_else(|| Self::new(Clock::Monotonic, None))
     }
 
-    pub(crate) fn has_files(&self) -> bool {
+    pub(crate) fn has_output(&self) -> bool {
         self.output.is_some()
     }
 
-    pub(crate) fn start(settings: &Settings) -> io::Result<Arc<Self>> {
+    pub(crate) fn start(settings: Option<&Settings>) -> io::Result<Arc<Self>> {
         let clock = Clock::detect();
-        let mut facts = describe_process(settings);
-        facts.push(("clock", clock.name().into()));
+        let destination = settings.map(|settings| {
+            let mut facts = describe_process(settings);
+            facts.push(("clock", clock.name().into()));
+            Destination {
+                settings: settings.clone(),
+                facts,
+                rotation: crate::rotation::Rotation::from_environment(),
+            }
+        });
         let (writer, requests) = mpsc::channel();
         let (report_opened, opened) = mpsc::channel();
-        let owned = settings.clone();
-        spawn("inferprof", move || match Writer::open(owned, clock, &facts) {
+        spawn("inferprof", move || match Writer::open(destination, clock) {
             Ok(writer) => {
-                let _ = report_opened.send(Ok((writer.pool().clone(), writer.log_path().to_owned())));
+                let _ = report_opened.send(Ok((writer.pool().clone(), writer.log_path())));
                 writer.run(&requests);
             }
             Err(error) => drop(report_opened.send(Err(error))),
         })?;
         let unanswered = |_| io::Error::other("the file system did not answer in time");
         let (pool, log_path) = opened.recv_timeout(DEADLINE).map_err(unanswered)??;
-        let git_done = Mutex::new(describe_repository(settings.clone(), log_path.clone(), writer.clone()));
+        let asked = settings
+            .zip(log_path.clone())
+            .map(|(settings, log)| describe_repository(settings.clone(), log, writer.clone()));
+        let git_done = Mutex::new(asked.unwrap_or_else(|| mpsc::channel().1));
         Ok(Self::new(clock, Some(Output { pool, writer, git_done, log_path })))
     }
 
@@ -97,10 +109,11 @@ impl Session {
         self.clock
     }
 
-    /// Makes this process's file of line counters.
+    /// Makes this process's file of line counters. Without a log, the error is `NotConnected`.
     pub fn line_cells(&self) -> io::Result<Cells> {
-        let output = self.output.as_ref().ok_or_else(|| io::Error::other("nothing is being recorded"))?;
-        Cells::create(output.log_path.with_extension(crate::format::line_cells::EXTENSION))
+        let log = self.output.as_ref().and_then(|output| output.log_path.as_ref());
+        let log = log.ok_or(io::ErrorKind::NotConnected)?;
+        Cells::create(log.with_extension(crate::format::line_cells::EXTENSION))
     }
 
     pub(crate) fn new_lane(&self) -> LaneId {

@@ -7,6 +7,7 @@ use std::cell::RefCell;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard};
 
+use crate::format::PAUSE_FILE;
 use crate::session::Session;
 use crate::settings::Settings;
 use crate::sys::process::{on_exit, on_fork};
@@ -23,6 +24,7 @@ static SWITCH: Mutex<Switch> = Mutex::new(Switch {
     holders: 0,
     last_epoch: 1,
     failed: false,
+    paused: false,
     mirrors_nvtx: false,
 });
 
@@ -35,6 +37,8 @@ struct Switch {
     holders: usize,
     last_epoch: u64,
     failed: bool,
+    /// While the folder has its pause file. A thread then waits for that to go.
+    paused: bool,
     /// Sections then matter even with no recording.
     mirrors_nvtx: bool,
 }
@@ -56,14 +60,22 @@ fn switch() -> MutexGuard<'static, Switch> {
 }
 
 impl Switch {
+    fn wants_files(&self) -> bool {
+        self.settings.is_some() && !self.failed && !self.paused
+    }
+
+    fn needs_sections_anyway(&self) -> bool {
+        self.mirrors_nvtx || crate::sink::is_installed()
+    }
+
     fn next_epoch(&mut self) {
         self.last_epoch += 1;
-        let on = (self.settings.is_some() && !self.failed) || self.mirrors_nvtx;
+        let on = self.wants_files() || self.needs_sections_anyway();
         EPOCH.store(if on { self.last_epoch } else { OFF }, Ordering::Relaxed);
     }
 
     fn set(&mut self, settings: Option<Settings>) -> Option<Arc<Session>> {
-        (self.settings, self.failed) = (settings, false);
+        (self.settings, self.failed, self.paused) = (settings, false, false);
         self.next_epoch();
         self.session.take()
     }
@@ -74,10 +86,16 @@ impl Switch {
     }
 
     fn start_session(&mut self) {
-        let Some(settings) = self.settings.as_ref().filter(|_| self.session.is_none() && !self.failed) else {
+        let Some(settings) = self.settings.as_ref().filter(|_| self.session.is_none() && self.wants_files())
+        else {
             return;
         };
-        match Session::start(settings) {
+        if settings.folder.join(PAUSE_FILE).exists() {
+            self.paused = true;
+            self.next_epoch();
+            return pause_in_background();
+        }
+        match Session::start(Some(settings)) {
             Ok(session) => self.session = Some(session),
             Err(error) => {
                 let folder = settings.folder.display();
@@ -93,10 +111,37 @@ impl Switch {
 pub fn session() -> Option<(Arc<Session>, u64)> {
     let mut switch = switch();
     switch.start_session();
-    if switch.mirrors_nvtx {
+    if switch.needs_sections_anyway() {
         switch.session.get_or_insert_with(Session::without_files);
     }
     Some((switch.session.clone()?, switch.last_epoch))
+}
+
+/// Has threads look again at whether sections matter.
+pub(crate) fn wake() {
+    switch().next_epoch();
+}
+
+/// Ends the log until the pause file is gone. The next event then starts a new one in the same run.
+pub(crate) fn pause_in_background() {
+    let set_paused = |settings: &Settings, paused| {
+        let mut switch = switch();
+        if switch.settings.as_ref() == Some(settings) && switch.paused != paused {
+            switch.paused = paused;
+            switch.next_epoch();
+            let session = switch.session.take();
+            drop(switch);
+            session.into_iter().for_each(|session| session.stop());
+        }
+    };
+    let _ = crate::session::spawn("inferprof-pause", move || {
+        let Some(own) = settings() else { return };
+        set_paused(&own, true);
+        while own.folder.join(PAUSE_FILE).exists() && settings().as_ref() == Some(&own) {
+            std::thread::sleep(crate::writer::FLUSH_INTERVAL);
+        }
+        set_paused(&own, false);
+    });
 }
 
 /// What a child process needs in order to join, unless there is nothing that it could join.
@@ -196,6 +241,7 @@ extern "C" fn after_fork_in_child() {
     let mut switch = held.unwrap_or_else(|| lock(&SWITCH));
     // The session is the parent's, and its locks may be held by threads that do not exist here.
     std::mem::forget(switch.session.take());
+    switch.paused = false;
     crate::gpu::driver::after_fork_in_child();
     switch.next_epoch();
 }

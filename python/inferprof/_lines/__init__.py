@@ -33,7 +33,7 @@ def start_from_environment() -> None:
         defaults = _TLLM_DEFAULTS if text_path or setting("TLLM_LINE_PROFILER_ENABLED") else []
     asked = list(dict.fromkeys(filter(None, map(str.strip, specs.split(",")))))
     drills = _native.flag(["INFERPROF_DRILL_DOWN"])
-    if not (asked or defaults or drills) or _is_our_command():
+    if not (asked or defaults or drills):
         return
     # What `inferprof run` worked out: blamed ranges, and the functions that an earlier run reached.
     plan = json.loads(setting("INFERPROF_LINES_PLAN") or "{}")
@@ -53,12 +53,6 @@ def start_from_environment() -> None:
         from inferprof._lines.drill_down import DrillDown
 
         DrillDown(binder, _threshold(), finds_starts=not (asked or ranges)).start()
-
-
-def _is_our_command() -> bool:
-    return any(
-        os.path.basename(word) == "inferprof" for word in sys.orig_argv[1:3][: 1 + (sys.argv[:1] == ["-m"])]
-    )
 
 
 def _threshold() -> float:

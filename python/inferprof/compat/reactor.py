@@ -39,12 +39,17 @@ class CudaTimingMode(Enum):
 
 
 class BucketPreset(Enum):
-    """Accepted wherever Reactor takes buckets. Files keep every sample, and need none."""
+    """Bounds in milliseconds, for a section's histogram. Files keep every sample, and need none."""
 
-    FAST = "fast"
-    INFERENCE = "inference"
-    TTFF = "ttff"
-    SLOW = "slow"
+    FAST = (5, 10, 15, 20, 30, 40, 50, 75, 100, 125, 150, 200)
+    INFERENCE = (25, 50, 75, 100, 125, 150, 200, 250, 300, 400, 500, 750, 1000, 1500, 2000, 3000)
+    TTFF = (500, 750, *range(1000, 2001, 100), 2500, 3000, 4000, 5000, 7500, 10000, 15000)
+    SLOW = (1000, 2000, 3000, 5000, 7500, 10000, 15000, 20000, 30000, 45000, 60000)
+
+
+def _set_buckets(key: str, boundaries: Any) -> None:
+    if boundaries is not None:
+        _native.set_reactor_buckets(key, list(getattr(boundaries, "value", boundaries)))
 
 
 def _gpu(mode: CudaTimingMode | str) -> Literal["event", "sync"] | None:
@@ -122,9 +127,11 @@ class Profiler:
     def section(
         self, key: str, cuda_timing: CudaTimingMode = CudaTimingMode.NONE, bucket_boundaries: object = None
     ) -> _Section:
+        _set_buckets(key, bucket_boundaries)
         return _Section(_native.section(key, gpu=_gpu(cuda_timing), category=_SECTION))
 
     def timer(self, key: str, bucket_boundaries: object = None) -> _Timer:
+        _set_buckets(key, bucket_boundaries)
         return _Timer(key)
 
     def flush(self, output_path: str | os.PathLike[str] | None = None) -> None:

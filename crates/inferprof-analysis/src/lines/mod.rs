@@ -165,11 +165,14 @@ impl Ranking<'_> {
             let current = onward.map_or(function, |call| call.caller);
             // One decorator wraps many functions. The call that led on to ours is the one that took as long.
             let shares_line = |call: &&LineCall| {
-                self.calls.iter().any(|other| (other.caller, other.line) == (call.caller, call.line) && other.callee != call.callee)
+                self.calls.iter().any(|other| {
+                    (other.caller, other.line) == (call.caller, call.line) && other.callee != call.callee
+                })
             };
             let is_new = |call: &&LineCall| {
                 let mut passed = chain.iter().filter(|seen| seen.caller == call.caller);
-                ![current, function].contains(&call.caller) && passed.all(|seen| shares_line(seen) && !std::ptr::eq(*seen, *call))
+                ![current, function].contains(&call.caller)
+                    && passed.all(|seen| shares_line(seen) && !std::ptr::eq(*seen, *call))
             };
             let incoming = self.calls.iter().filter(|call| call.callee == current).filter(is_new);
             let next = match onward.filter(shares_line) {

@@ -36,6 +36,8 @@ pub struct SectionSamples {
     pub summary: Option<Summary>,
     pub self_time: Nanos,
     pub suspended: Nanos,
+    /// The count and the total of each rank, where there are several.
+    pub by_rank: BTreeMap<u32, (usize, Nanos)>,
 }
 
 #[derive(Debug, Default)]
@@ -154,6 +156,8 @@ impl Samples {
         let mut children = vec![Vec::new(); table_len];
         profile.paths.ids().for_each(|path| children[profile.paths.parent(path).index()].push(path));
 
+        let ranks: std::collections::BTreeSet<_> =
+            profile.processes.iter().filter_map(|process| process.rank).collect();
         let mut own_ids = vec![PathId::ROOT];
         for path in profile.paths.ids() {
             let name = self.names.intern(&profile.names[profile.paths.name(path)]);
@@ -175,6 +179,16 @@ impl Samples {
                     SpanTime::GpuEvent(interval) => samples.event_durations.push(interval.length()),
                     SpanTime::GpuSync => samples.sync_durations.push(spans.intervals[row].length()),
                     SpanTime::HostOnly(reason) => *samples.host_only.entry(reason).or_default() += 1,
+                }
+            }
+            for row in counted.iter().map(|&row| row as usize).take_while(|_| ranks.len() > 1) {
+                let length = match spans.detail(row).map(|detail| detail.time) {
+                    Some(SpanTime::GpuEvent(interval)) => interval.length(),
+                    _ => spans.intervals[row].length(),
+                };
+                if let Some(rank) = profile.process(profile.lane(spans.lanes[row]).process).rank {
+                    let (count, total) = samples.by_rank.entry(rank).or_default();
+                    (*count, *total) = (*count + 1, *total + length);
                 }
             }
             if !children[path.index()].is_empty() {

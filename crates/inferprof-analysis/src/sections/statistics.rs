@@ -83,6 +83,8 @@ pub struct SectionReport {
     pub metrics: Vec<MetricStatistics>,
     /// How many spans of a section asked for GPU time and got only host time, and why.
     pub host_only: BTreeMap<PathId, BTreeMap<HostOnly, usize>>,
+    /// For each rank, the count and the total of each of its sections. Empty unless there are several.
+    pub ranks: BTreeMap<u32, BTreeMap<PathId, (usize, Nanos)>>,
     pub skip: usize,
     pub warnings: Vec<String>,
     names: Names,
@@ -94,8 +96,12 @@ impl SectionReport {
         let Samples { names, paths, sections, metrics, runs, mut warnings, skip } = samples;
         let any_recorded = sections.iter().any(|section| !section.durations.is_empty());
         let (mut statistics, mut host_only) = (vec![None; paths.table_len()], BTreeMap::new());
+        let mut ranks = BTreeMap::<_, BTreeMap<_, _>>::new();
         for ((index, section), kept) in sections.into_iter().enumerate().zip(filter.keeps(&paths, &names)) {
             if kept {
+                for (&rank, &figures) in &section.by_rank {
+                    ranks.entry(rank).or_default().insert(PathId(index as u32), figures);
+                }
                 host_only.extend(
                     (!section.host_only.is_empty())
                         .then(|| (PathId(index as u32), section.host_only.clone())),
@@ -130,6 +136,7 @@ impl SectionReport {
             hottest_by_p99,
             metrics: metrics.collect(),
             host_only,
+            ranks,
             skip,
             warnings,
             names,

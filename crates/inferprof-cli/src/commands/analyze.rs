@@ -8,9 +8,10 @@ use inferprof_profile::read::Catalog;
 use inferprof_profile::{Evidence, Profile};
 use inferprof_report::chart::{ImageFormat, timeline};
 use inferprof_report::gpu::{Outcome, page, scaling_page, write_json, write_scaling_json};
+use inferprof_report::workflow;
 use regex_lite::Regex;
 
-use crate::inputs::{Inputs, load_latest_for_gpu};
+use crate::inputs::{Inputs, load_latest_for_gpu, workflow_of};
 use crate::window::Window;
 use crate::{Error, output};
 
@@ -46,6 +47,9 @@ pub struct Analyze {
     step: Option<Regex>,
     #[command(flatten)]
     window: Window,
+    /// In a workflow, the steps that run a model [default: guessed from their names]
+    #[arg(long, value_name = "REGEX", value_parser = Regex::new)]
+    model_steps: Option<Regex>,
     /// An earlier trace to compare each step's costs with
     #[arg(long, value_name = "PATH")]
     baseline: Option<PathBuf>,
@@ -128,7 +132,14 @@ impl Analyze {
         }
         let outcome = self.outcome()?;
         warn(&outcome.analysis.warnings);
-        Ok(if json { write_json(&outcome, out) } else { write!(out, "{}", page(&outcome).text()) }?)
+        if json {
+            return Ok(write_json(&outcome, out)?);
+        }
+        let on_gpu =
+            (outcome.workflow.is_none() || outcome.analysis.headline.is_some()).then(|| page(&outcome));
+        let pages: Vec<_> =
+            outcome.workflow.iter().map(workflow::page).chain(on_gpu).map(|page| page.text()).collect();
+        Ok(write!(out, "{}", pages.join("\n"))?)
     }
 
     fn options(&self) -> Options {
@@ -186,7 +197,8 @@ impl Analyze {
             output::protect_inputs(path, &catalog)?;
             output::save(path, |out| out.write_all(&picture.encode(*format)?))?;
         }
-        Ok(Outcome { analysis, baseline, lanes, inputs: self.inputs.as_arguments() })
+        let workflow = workflow_of(&profile, &catalog, self.model_steps.clone(), &mut analysis.warnings)?;
+        Ok(Outcome { analysis, baseline, lanes, workflow, inputs: self.inputs.as_arguments() })
     }
 
     fn scaling(&self) -> Result<(Scaling, Vec<String>), Error> {

@@ -7,6 +7,7 @@ mod doctor;
 mod export;
 mod lines;
 mod optimize;
+mod pause;
 mod report;
 mod run;
 
@@ -26,6 +27,12 @@ pub enum Command {
     Bench(bench::Bench),
     Optimize(Box<optimize::Optimize>),
     Export(export::Export),
+    /// Have running programs stop recording into a folder, within a moment
+    #[command(after_help = "Example:\n  inferprof pause /var/lib/profiling")]
+    Pause(pause::Folder),
+    /// Have them record into it again
+    #[command(after_help = "Example:\n  inferprof resume /var/lib/profiling")]
+    Resume(pause::Folder),
     Doctor(doctor::Doctor),
 }
 
@@ -39,6 +46,8 @@ impl Command {
             Self::Compare(compare) => compare.run(),
             Self::Bench(bench) => bench.run(),
             Self::Optimize(optimize) => optimize.run(),
+            Self::Pause(folder) => folder.pause(),
+            Self::Resume(folder) => folder.resume(),
             Self::Doctor(doctor) => doctor.run(),
             Self::Export(export) => export.run().map(|()| 0),
         }

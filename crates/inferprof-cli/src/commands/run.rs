@@ -64,6 +64,9 @@ impl Run {
             .unwrap_or("profiling".into());
         let run = self.run_id.clone().unwrap_or_else(random_run);
         let mut settings = Settings { run, ..Settings::new(&folder, self.label.clone()) };
+        if settings.folder.join(inferprof::format::PAUSE_FILE).exists() {
+            output::warn(&[format!("recording into {} is paused until inferprof resume", folder.display())]);
+        }
         let mut lines = self.lines.prepare()?;
         let startup = lines.as_ref().map(|_| Startup::new_in(&std::env::temp_dir())).transpose()?;
         // Found out here, or every process of the run would warn.
@@ -174,8 +177,13 @@ fn probe(folder: &Path) -> std::io::Result<()> {
 }
 
 fn load_for_summary(settings: &Settings) -> Result<Option<Profile>, Error> {
-    let bytes: u64 =
-        settings.files(LOG_EXTENSION).filter_map(|file| file.metadata().ok()).map(|file| file.len()).sum();
+    let parts = settings.files(inferprof::format::OLDER_EXTENSION);
+    let bytes: u64 = settings
+        .files(LOG_EXTENSION)
+        .chain(parts)
+        .filter_map(|file| file.metadata().ok())
+        .map(|file| file.len())
+        .sum();
     if bytes > SUMMARY_BYTES {
         output::note("the recording is too large for a quick summary");
         return Ok(None);

@@ -35,8 +35,12 @@ impl Trees {
             .split(|c: char| c.is_whitespace() || "'\";&|()<>=:".contains(c))
             .filter(|word| !word.is_empty())
             .collect();
+        // Then there is no telling what a relative path starts from.
+        let is_elsewhere =
+            words.iter().any(|word| ["cd", "pushd", "-C", "--directory", "--chdir"].contains(word));
         let is_file = |word: &str| {
-            Path::new(word).file_name() == Path::new(file).file_name() && self.leads_to(word, file)
+            Path::new(word).file_name() == Path::new(file).file_name()
+                && (is_elsewhere || self.leads_to(word, file))
         };
         let modules = words.windows(2).filter(|pair| pair[0] == "-m").map(|pair| pair[1].replace('.', "/"));
         words.iter().any(|word| is_file(word))

@@ -18,6 +18,7 @@ impl Session {
         idea: &Idea,
         edit: Edit,
     ) -> Result<Outcome, Error> {
+        self.set_ignored_edits_aside()?;
         let number = self.open_round();
         let label = format!("round{number}_{}", idea.what);
         let place = hotspot

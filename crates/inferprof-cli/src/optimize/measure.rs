@@ -65,7 +65,8 @@ impl Runner<'_> {
     }
 
     fn command(&self, text: &str, tree: Tree) -> Command {
-        let mut command = shell::command(&self.moved(text, tree), &self.trees.working_directory(tree));
+        let text = Startup::kept_on_path(&self.moved(text, tree));
+        let mut command = shell::command(&text, &self.trees.working_directory(tree));
         LINE_VARIABLES.iter().chain(&["INFERPROF_DIR"]).for_each(|name| _ = command.env_remove(name));
         self.startup.run_from(&mut command, &self.trees.root, &self.trees.path(tree));
         command

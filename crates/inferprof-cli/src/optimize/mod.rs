@@ -9,6 +9,7 @@ mod rounds;
 mod session;
 mod shell;
 mod trees;
+mod untracked;
 
 pub use plan::Plan;
 pub use session::Session;

@@ -30,6 +30,8 @@ impl Session {
             Some(command) => Box::new(Agent(command)),
             None => Box::new(Rewrites),
         };
+        self.save_untried_edits(&format!("interrupted{}", self.tried.len()))?;
+        let mut looked_at = String::new();
         let reason = loop {
             if let Some(reason) = self.journal.stop_reason.or(self.journal.stop_after_round(self.plan.rounds))
             {
@@ -39,6 +41,10 @@ impl Session {
                 break self.journal.stop_for_lack_of_options();
             };
             self.trees.check_out(Tree::Work, &self.head)?;
+            let place = format!("{}:{}", hotspot.file, hotspot.line);
+            if std::mem::replace(&mut looked_at, place.clone()) != place {
+                crate::output::note(&format!("looking for a change at {place}"));
+            }
             let edit = source.edit(self, &hotspot, &idea)?;
             self.tried.push(key(&hotspot, &idea));
             match edit {
@@ -78,7 +84,7 @@ impl Session {
         }
         if self.trees.snapshot(&work, &self.head, message)? == self.head {
             return Err(Error::Usage(format!(
-                "nothing has changed in {}; make your edits there",
+                "nothing has changed in {}; make your edits there, in files that git does not ignore",
                 work.display()
             )));
         }

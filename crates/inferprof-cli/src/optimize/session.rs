@@ -78,9 +78,17 @@ impl Session {
         let text = fs::read_to_string(&path).map_err(|_| {
             Error::Usage("no optimisation has got as far as its baseline in this repository".into())
         })?;
-        serde_json::from_str(&text).map_err(|error| {
+        let session: Self = serde_json::from_str(&text).map_err(|error| {
             Error::Usage(format!("{} is damaged: {error}; delete it to start afresh", path.display()))
-        })
+        })?;
+        if !session.is_finished && !session.trees.folder.starts_with(home()?.canonicalize()?) {
+            return Err(Error::Usage(format!(
+                "this optimisation was begun in {}; finish it there, or delete {} to start afresh",
+                session.trees.root.display(),
+                path.display()
+            )));
+        }
+        Ok(session)
     }
 
     pub fn is_under_way() -> Result<bool, Error> {
@@ -181,13 +189,18 @@ impl Session {
             runner.test(&self.trees.tests_for(&self.base, &[], &[])?),
             "the tests fail on the untouched code",
         )?;
+        let mut warnings = Vec::new();
+        if !runner.startup.take_loaded() {
+            warnings.push("the tests started no Python that keeps our PYTHONPATH; make sure that they import the code from their working directory, or they will pass whatever is changed".to_owned());
+        }
         let (unchanged, recordings) = ("the benchmark fails on the untouched code", runner.recordings());
         let figures = required(
             runner.bench(Tree::New, &recordings, BASELINE_LABEL, self.plan.gpu_trace.as_ref()),
             unchanged,
         )?;
         let metric = figures.deciding_metric(self.plan.metric.as_ref())?;
-        let warnings = runner.startup.findings()?;
+        let is_redirected = runner.startup.take_loaded();
+        warnings.splice(..0, runner.startup.findings()?);
         let traced = self
             .plan
             .trace
@@ -202,6 +215,14 @@ impl Session {
                 ranges.clear();
                 report = Some(required(runner.profile(BASELINE_LABEL, &ranges, Vec::new()), unchanged)?);
             }
+        }
+        let files = report.iter().flat_map(|report| &report.functions).map(|function| &function.timed.file);
+        if let Some(file) =
+            files.filter(|_| !is_redirected).find(|file| self.trees.is_users_own(file, &self.base))
+        {
+            return Err(Error::Usage(format!(
+                "the benchmark runs {file} from your own checkout, where no change can reach it; have it keep PYTHONPATH, and not use python -I or -E"
+            )));
         }
         self.trees.check_out(Tree::Work, &self.base)?;
         let journal = &mut self.journal;
@@ -227,17 +248,10 @@ impl Session {
     }
 
     pub(super) fn save(&mut self) -> Result<(), Error> {
-        let name = format!("inferprof/{}", self.trees.folder.file_name().unwrap_or_default().display());
-        self.journal.branch = (self.head != self.base).then_some(name);
+        self.journal.branch = (self.head != self.base).then(|| self.trees.publish(&self.head)).transpose()?;
         output::save_quietly(&self.trees.folder.with_file_name(STATE_FILE), |out| {
             Ok(serde_json::to_writer_pretty(out, self)?)
-        })?;
-        let moved = self
-            .journal
-            .branch
-            .as_ref()
-            .map(|branch| self.trees.git(&["update-ref", &format!("refs/heads/{branch}"), &self.head]));
-        moved.transpose().map(drop)
+        })
     }
 
     pub(super) fn current_profile(&self) -> Result<Option<LineReport>, Error> {
@@ -282,16 +296,7 @@ impl Session {
     pub fn finish(&mut self, reason: Stop) -> Result<(), Error> {
         self.journal.stop_reason.get_or_insert(reason);
         self.save()?;
-        let work = self.trees.path(Tree::Work);
-        if let Some(untried) = work
-            .exists()
-            .then(|| self.trees.snapshot(&work, &self.head, "Untried edits"))
-            .transpose()?
-            .filter(|commit| *commit != self.head)
-        {
-            let patch = self.save_patch("untried", &untried)?;
-            self.journal.warnings.push(format!("edits that were never tried are in {}", patch.display()));
-        }
+        self.save_untried_edits("untried")?;
         if self.head != self.base {
             output::note("measuring all kept changes against the untouched code");
             self.trees.check_out(Tree::Old, &self.base)?;
@@ -310,6 +315,28 @@ impl Session {
         self.save_reports(&self.trees.folder)
     }
 
+    pub(super) fn save_untried_edits(&mut self, name: &str) -> Result<(), Error> {
+        let work = self.trees.path(Tree::Work);
+        let edits =
+            work.exists().then(|| self.trees.snapshot(&work, &self.head, "Untried edits")).transpose()?;
+        if let Some(untried) = edits.filter(|commit| *commit != self.head) {
+            let patch = self.save_patch(name, &untried)?;
+            self.journal.warnings.push(format!("edits that were never tried are in {}", patch.display()));
+        }
+        self.set_ignored_edits_aside()
+    }
+
+    pub(super) fn set_ignored_edits_aside(&mut self) -> Result<(), Error> {
+        let moved = self.trees.set_ignored_edits_aside()?;
+        self.journal.warnings.extend(moved.iter().map(|path| {
+            format!(
+                "git does not track this file here, so its edit cannot be tried; it is saved as {}",
+                path.display()
+            )
+        }));
+        Ok(())
+    }
+
     pub(super) fn save_patch(&self, name: &str, commit: &str) -> Result<PathBuf, Error> {
         let path = self.trees.folder.join(format!("{name}.patch"));
         self.trees.git(&[
@@ -326,7 +353,14 @@ impl Session {
     pub fn view(&self) -> View<'_> {
         let advice = (!self.is_finished).then(|| self.journal.stop_after_round(self.plan.rounds)).flatten();
         let worktree = (!self.is_finished).then(|| self.trees.working_directory(Tree::Work));
-        View { journal: &self.journal, base: &self.base, folder: &self.trees.folder, worktree, advice }
+        View {
+            journal: &self.journal,
+            base: &self.base,
+            folder: &self.trees.folder,
+            worktree,
+            is_by_hand: self.is_by_hand,
+            advice,
+        }
     }
 
     pub fn save_reports(&self, folder: &Path) -> Result<(), Error> {
@@ -350,6 +384,7 @@ fn ask_gpu(paths: &[PathBuf]) -> Result<Option<(Verdict, String, Vec<String>)>, 
         analysis,
         baseline: None,
         lanes: None,
+        workflow: None,
         inputs: String::new(),
     });
     let summary = result["summary"].as_str().unwrap_or_default().to_owned();

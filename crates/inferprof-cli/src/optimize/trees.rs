@@ -1,18 +1,16 @@
 //! The loop's own checkouts. The user's files, index and branch are only ever read.
 
 use std::fs;
-use std::io;
+
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use serde::{Deserialize, Serialize};
 
+use super::untracked::{COPIED_BYTES, carry, edited_sources};
 use crate::Error;
 use crate::worktree::{git, git_in};
 
-/// What git does not track is copied up to this size, and linked beyond it.
-const COPIED_BYTES: u64 = 32 << 20;
-const COPIED_FILES: usize = 2000;
 const CACHES: [&str; 5] = ["__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis"];
 
 #[derive(Clone, Copy, PartialEq)]
@@ -110,6 +108,44 @@ impl Trees {
         git(command.args(["commit-tree", tree, "-p", parent, "-m", message]))
     }
 
+    /// Returns a branch that has `commit`. One that the user has added to or checked out is never moved.
+    pub fn publish(&self, commit: &str) -> Result<String, Error> {
+        let is_before = |old: &str, new: &str| self.git(&["merge-base", "--is-ancestor", old, new]).is_ok();
+        let stem = format!("inferprof/{}", self.folder.file_name().unwrap_or_default().display());
+        let (mut name, mut number) = (stem.clone(), 1);
+        while let Ok(tip) = self.git(&["rev-parse", "--verify", &format!("refs/heads/{name}")]) {
+            if is_before(commit, &tip)
+                || (is_before(&tip, commit) && self.git(&["branch", "--force", &name, commit]).is_ok())
+            {
+                return Ok(name);
+            }
+            number += 1;
+            name = format!("{stem}-{number}");
+        }
+        self.git(&["branch", &name, commit]).map(|_| name)
+    }
+
+    /// Whether `file` is the user's own copy of a file in `commit`.
+    pub fn is_users_own(&self, file: &str, commit: &str) -> bool {
+        let inside = Path::new(file).strip_prefix(&self.root);
+        inside.is_ok_and(|inside| {
+            self.git(&["cat-file", "-e", &format!("{commit}:{}", inside.display())]).is_ok()
+        })
+    }
+
+    /// Puts back the ignored source files that were edited in the work tree, and returns where the edits are now.
+    pub fn set_ignored_edits_aside(&self) -> Result<Vec<PathBuf>, Error> {
+        let (work, mut saved) = (self.path(Tree::Work), Vec::new());
+        for file in self.carried.iter().flat_map(|name| edited_sources(name, &self.root, &work)) {
+            let folder = tempfile::Builder::new().prefix("ignored-").tempdir_in(&self.folder)?.keep();
+            let copy = folder.join(file.file_name().unwrap_or_default());
+            fs::rename(work.join(&file), &copy)?;
+            carry(&self.root.join(&file), &work.join(&file))?;
+            saved.push(copy);
+        }
+        Ok(saved)
+    }
+
     pub fn changed_files(&self, from: &str, to: &str) -> Result<Vec<String>, Error> {
         self.git(&["diff-tree", "-r", "-z", "--name-only", from, to]).map(names)
     }
@@ -146,32 +182,4 @@ impl Trees {
         let _ =
             git(git_in(&self.root).args(["worktree", "remove", "--force", "--force"]).arg(self.path(tree)));
     }
-}
-
-/// A copy is safe from whatever the benchmark writes. A virtual environment works only where it was made.
-fn carry(from: &Path, to: &Path) -> io::Result<()> {
-    // A submodule's place is an empty folder.
-    let _ = fs::remove_dir(to);
-    if to.symlink_metadata().is_ok() || !from.exists() {
-        return Ok(());
-    }
-    to.parent().map(fs::create_dir_all).transpose()?;
-    let (mut entries, mut bytes) = (Vec::new(), 0);
-    for entry in walkdir::WalkDir::new(from).follow_root_links(false).into_iter().flatten() {
-        bytes += entry.metadata().map_or(0, |found| found.len());
-        if bytes > COPIED_BYTES || entries.len() > COPIED_FILES || entry.file_name() == "pyvenv.cfg" {
-            return std::os::unix::fs::symlink(from, to);
-        }
-        entries.push(entry);
-    }
-    for entry in entries {
-        let copy: PathBuf =
-            to.join(entry.path().strip_prefix(from).unwrap_or(Path::new(""))).components().collect();
-        match entry.file_type() {
-            kind if kind.is_dir() => fs::create_dir_all(copy)?,
-            kind if kind.is_file() => drop(fs::copy(entry.path(), copy)?),
-            _ => std::os::unix::fs::symlink(entry.path(), copy)?,
-        }
-    }
-    Ok(())
 }

@@ -33,6 +33,18 @@ impl Startup {
             [self.0.path().to_owned(), worktree.join("src"), worktree.to_owned()],
         );
         command.env("INFERPROF_CHECKOUT", checkout).env("INFERPROF_WORKTREE", worktree);
+        command.env("INFERPROF_STARTUP", self.0.path());
+    }
+
+    /// A shell command for [`Self::run_from`] in which `PYTHONPATH=…` does not push us out.
+    pub fn kept_on_path(text: &str) -> String {
+        let assignment = regex_lite::Regex::new(r"\bPYTHONPATH=").expect("a valid pattern");
+        assignment.replace_all(text, r#"PYTHONPATH="$$INFERPROF_STARTUP":"#).into()
+    }
+
+    /// Whether any Python has loaded it since the last time that this was asked.
+    pub fn take_loaded(&self) -> bool {
+        std::fs::remove_file(self.0.path().join("loaded")).is_ok()
     }
 
     /// What the commands so far did with the checkout: a warning if that was put right, or else an error.

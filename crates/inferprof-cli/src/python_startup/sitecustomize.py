@@ -46,6 +46,7 @@ sys.path[:] = [entry for entry in sys.path if entry != _FOLDER]
 if "INFERPROF_WORKTREE" in os.environ:
     _redirect = _Redirect(os.environ["INFERPROF_CHECKOUT"], os.environ["INFERPROF_WORKTREE"])
     sys.meta_path.insert(0, _redirect)
+    _tell("loaded", "")
     if sys.argv[0].endswith(".py") and _redirect.counterpart(sys.argv[0]):
         _tell("escaped", os.path.abspath(sys.argv[0]))
 if "INFERPROF_LINES_PLAN" in os.environ:

@@ -14,6 +14,7 @@ mod spans;
 mod time;
 mod untimed;
 mod window;
+mod workflow;
 
 pub use appending::TableLengths;
 pub use events::{Better, Mark, MetricSample, StepEnd};
@@ -28,6 +29,7 @@ pub use run::{Format, Run};
 pub use spans::{Args, HostOnly, Span, SpanDetail, SpanTime, Spans};
 pub use time::{Interval, Nanos, Time};
 pub use untimed::{APPLIED_SKIP_KEY, Summary, Untimed};
+pub use workflow::{WORKFLOW_RUN, WORKFLOW_STEP};
 
 /// One run: a launch with its descendants and ranks.
 #[derive(Debug, Default)]

@@ -56,6 +56,7 @@ impl StoredRun {
             let warnings = warnings.map_err(|cause| cause.at(path))?;
             profile.warnings.extend(warnings.iter().map(|warning| format!("{}: {warning}", path.display())));
         }
+        profile.name_workflow_steps();
         let mut names: Vec<_> =
             profile.devices.iter().map(|device| &*device.name).filter(|name| !name.is_empty()).collect();
         names.dedup();
@@ -174,6 +175,9 @@ impl Catalog {
         let mut paths: Vec<_> = entries.flatten().map(|entry| entry.path()).collect();
         paths.sort();
         paths.retain(|path| !(nsys::is_named_like_report(path) && path.with_extension("sqlite").exists()));
+        paths.retain(|path| {
+            path.extension().is_none_or(|extension| extension != inferprof::format::OLDER_EXTENSION)
+        });
         let is_baseline = |path: &&PathBuf| {
             path.is_dir()
                 && path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"baseline_"))

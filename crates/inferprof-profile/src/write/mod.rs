@@ -2,4 +2,5 @@
 
 pub mod chrome;
 pub mod line_profiler;
+pub mod parquet;
 mod tracks;

@@ -66,7 +66,14 @@ fn attach(py: Python) -> PyResult<()> {
     {
         profiler.notes.iter().for_each(|note| recorder.stream.note(note));
         let started = Calls::new(recorder.stream.session(), profiler.next_cell, profiler.calls.take());
-        profiler.calls = started.inspect_err(|error| warn(format_args!("cannot time lines: {error}"))).ok();
+        let is_paused = |error: &&std::io::Error| error.kind() == std::io::ErrorKind::NotConnected;
+        started
+            .as_ref()
+            .err()
+            .filter(|error| !is_paused(error))
+            .into_iter()
+            .for_each(|error| warn(format_args!("cannot time lines: {error}")));
+        profiler.calls = started.ok();
         profiler.epoch = epoch;
     }
     Ok(())

@@ -150,6 +150,7 @@ unsafe extern "C" fn get_callable(
 #[inline(always)]
 unsafe fn call_recorder(
     site: *mut PyObject,
+    begins: bool,
     work: impl FnOnce(Python, &Site) -> PyResult<()>,
 ) -> *mut PyObject {
     // SAFETY: the caller holds the GIL, and `callables` binds these functions to nothing but a `Site`.
@@ -157,6 +158,13 @@ unsafe fn call_recorder(
         let py = Python::assume_attached();
         (py, Borrowed::from_ptr(py, site).cast_unchecked::<Site>())
     };
+    if crate::capture::is_live()
+        && let Ok(Err(error)) =
+            catch_unwind(AssertUnwindSafe(|| crate::capture::section(py, site.get(), None, begins)))
+    {
+        error.restore(py);
+        return null_mut();
+    }
     if inferprof::internal::is_on() {
         // A panic costs this section and nothing else.
         if let Ok(Err(error)) = catch_unwind(AssertUnwindSafe(|| work(py, site.get()))) {
@@ -169,10 +177,10 @@ unsafe fn call_recorder(
 
 unsafe extern "C" fn enter(site: *mut PyObject, _: *mut *mut PyObject, _: Py_ssize_t) -> *mut PyObject {
     // SAFETY: CPython calls this with the GIL held and the object that it was bound to.
-    unsafe { call_recorder(site, |py, site| recorder::enter(py, site, None)) }
+    unsafe { call_recorder(site, true, |py, site| recorder::enter(py, site, None)) }
 }
 
 unsafe extern "C" fn exit(site: *mut PyObject, _: *mut *mut PyObject, _: Py_ssize_t) -> *mut PyObject {
     // SAFETY: as for `enter`.
-    unsafe { call_recorder(site, recorder::exit) }
+    unsafe { call_recorder(site, false, recorder::exit) }
 }

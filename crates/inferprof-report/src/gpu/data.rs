@@ -67,7 +67,8 @@ pub fn to_json(outcome: &Outcome) -> Value {
     });
     json!({
         "verdict": analysis.verdict(),
-        "summary": answer(analysis),
+        "summary": outcome.workflow.as_ref().filter(|_| analysis.headline.is_none()).map_or_else(|| answer(analysis), crate::workflow::answer),
+        "workflow": outcome.workflow,
         "qualification": qualification(analysis),
         "findings": findings.collect::<Vec<_>>(),
         "next_command": next_command(outcome).1,

@@ -22,6 +22,7 @@ pub struct Outcome {
     pub analysis: Analysis,
     pub baseline: Option<(BaselineComparison, Handoff)>,
     pub lanes: Option<Lanes>,
+    pub workflow: Option<inferprof_analysis::workflow::Workflow>,
     /// The inputs as a shell would take them, for the command to run next.
     pub inputs: String,
 }

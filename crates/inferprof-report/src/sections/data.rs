@@ -73,6 +73,7 @@ struct Report<'a, S, M> {
     hottest_by_mean: Vec<String>,
     hottest_by_p99: Vec<String>,
     metrics: M,
+    ranks: Map<String, Value>,
     #[serde(skip_serializing_if = "Option::is_none")]
     comparison: Option<Value>,
 }
@@ -93,6 +94,16 @@ pub fn write_json(
         let better = metric.better.map(better_name);
         (&metric.name, json!({"value": metric.value, "count": metric.count, "better": better}))
     });
+    let ranks = report.ranks.iter().map(|(rank, own)| {
+        let sections = own.iter().map(|(&path, &(count, total))| {
+            let total_ms = total.as_f64() / 1e6;
+            (
+                report.full_path(path),
+                json!({"count": count, "total_ms": total_ms, "mean_ms": total_ms / count as f64}),
+            )
+        });
+        (rank.to_string(), sections.collect())
+    });
     let result = Report {
         runs: &report.runs,
         steady_state_skip: report.skip,
@@ -100,6 +111,7 @@ pub fn write_json(
         hottest_by_mean: paths(&report.hottest_by_mean),
         hottest_by_p99: paths(&report.hottest_by_p99),
         metrics: Object(metrics),
+        ranks: ranks.collect(),
         comparison: comparison.map(|comparison| crate::compare::to_json(comparison, None)),
     };
     json::write(out, &report.warnings, result)

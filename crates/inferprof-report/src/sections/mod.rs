@@ -2,9 +2,11 @@
 
 mod data;
 mod page;
+mod speedscope;
 
 pub use data::{write_csv, write_json};
 pub use page::{Layout, describe_run, page};
+pub use speedscope::write_speedscope;
 
 pub(crate) fn better_name(better: inferprof_profile::Better) -> &'static str {
     match better {

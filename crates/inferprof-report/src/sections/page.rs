@@ -11,6 +11,7 @@ use crate::units::{count, counted, date, length, number, three_digits, time};
 
 const DEEPEST_INDENT: usize = 16;
 const BRIEF_ROWS: usize = 40;
+const RANK_COLUMNS: usize = 8;
 const COMMAND_COLUMNS: usize = 120;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -61,6 +62,7 @@ pub fn page(report: &SectionReport, layout: Layout) -> Document {
     if layout == Layout::Brief && report.rows.len() > BRIEF_ROWS {
         page.lines([format!("… and {} more rows.", count(report.rows.len() - BRIEF_ROWS))]);
     }
+    page.table("Mean by rank", by_rank(report));
     if layout != Layout::Brief {
         page.table("Hottest by mean", hottest(report, &report.hottest_by_mean));
         page.table("Hottest by P99", hottest(report, &report.hottest_by_p99));
@@ -153,6 +155,32 @@ fn tree(report: &SectionReport, layout: Layout) -> Table {
     let shown = shown.filter(|row| row.statistics.is_some() || layout != Layout::FullPaths);
     Table::new(&headers)
         .rows(shown.map(|row| [name(row)].into_iter().chain(row.statistics.into_iter().flat_map(figures))))
+}
+
+/// With many ranks, only the first few have a column; the slowest is among all.
+fn by_rank(report: &SectionReport) -> Table {
+    let shown: Vec<_> = report.ranks.keys().take(RANK_COLUMNS).map(|rank| format!("Rank {rank}")).collect();
+    let headers: Vec<_> =
+        ["Section"].into_iter().chain(shown.iter().map(String::as_str)).chain(["Slowest"]).collect();
+    let rows = report.sections().take(BRIEF_ROWS).filter_map(|(path, _)| {
+        let means = report
+            .ranks
+            .iter()
+            .map(|(rank, own)| (rank, own.get(&path).map(|(count, total)| total.as_f64() / *count as f64)));
+        let (slowest, _) = means
+            .clone()
+            .filter_map(|(rank, mean)| Some((rank, mean?)))
+            .max_by(|a, b| a.1.total_cmp(&b.1))?;
+        let cells = means.take(RANK_COLUMNS).map(|(_, mean)| mean.map(time).unwrap_or_default());
+        Some(
+            [report.full_path(path)]
+                .into_iter()
+                .chain(cells)
+                .chain([format!("rank {slowest}")])
+                .collect::<Vec<_>>(),
+        )
+    });
+    Table::new(&headers).rows(rows)
 }
 
 fn hottest(report: &SectionReport, ranked: &[(PathId, SectionStatistics)]) -> Table {

@@ -21,6 +21,8 @@ pub enum Frame<'a> {
     Losses([u64; LOSS_COUNTERS]),
     /// Kind 5: nothing is missing before this point, and nothing follows.
     End,
+    /// Kind 6: definitions from the earlier parts of a rotated log, for a reader that lacks those.
+    Carried(&'a [u8]),
 }
 
 /// The length of the payload that follows `header`, unless no frame could have it.
@@ -51,6 +53,10 @@ impl<'a> Frame<'a> {
                 push_all(counts);
             }
             Self::End => push_all(&[5]),
+            Self::Carried(bytes) => {
+                push_all(&[6]);
+                out.extend_from_slice(bytes);
+            }
         }
         let (header, payload) = out[header..].split_at_mut(FRAME_HEADER_BYTES);
         header[..4].copy_from_slice(&(payload.len() as u32).to_le_bytes());
@@ -80,6 +86,7 @@ impl<'a> Frame<'a> {
                 Self::Losses(counts)
             }
             5 => Self::End,
+            6 => Self::Carried(reader.0),
             _ => return Err(Malformed),
         })
     }

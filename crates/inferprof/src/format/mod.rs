@@ -22,6 +22,10 @@ pub const VERSION: u32 = 1;
 pub const LOG_MAGIC: &[u8; 8] = b"\x89INFPROF";
 pub const LOG_HEADER_BYTES: usize = 12;
 pub const LOG_EXTENSION: &str = "inferprof";
+/// Of the earlier parts of a log that was rotated, after the part's number.
+pub const OLDER_EXTENSION: &str = "older";
+/// While a folder has this file, nothing is recorded into it.
+pub const PAUSE_FILE: &str = "paused";
 pub const BUFFER_EXTENSION: &str = "buffers";
 
 /// In the metadata of a process whose `record()` began the run, which is meant to end with that process's log.

@@ -40,7 +40,7 @@ pub enum GpuState {
 impl Session {
     /// `Gpu::Sync` blocks. It looks at `stream` only to see whether a graph is being captured.
     pub fn begin_on_gpu(self: &Arc<Self>, gpu: Gpu, stream: usize) -> GpuState {
-        if !self.has_files() {
+        if !self.has_output() {
             return GpuState::NotAsked;
         }
         let stream = GpuStream(if let Gpu::EventOn(own) = gpu { own } else { stream });

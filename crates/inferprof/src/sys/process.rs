@@ -77,3 +77,25 @@ pub fn out_of_the_way(file: File) -> File {
     });
     moved.unwrap_or(file)
 }
+
+pub fn user_id() -> u32 {
+    // SAFETY: it cannot fail.
+    unsafe { libc::geteuid() }
+}
+
+/// A forked child would keep the port taken after its parent has ended, with nobody to answer on it.
+/// The listener must stay open for the rest of the process.
+pub fn not_for_children(listener: std::net::TcpListener) -> std::mem::ManuallyDrop<std::net::TcpListener> {
+    use std::os::fd::{AsRawFd, OwnedFd};
+    use std::sync::atomic::{AtomicI32, Ordering};
+    static DESCRIPTOR: AtomicI32 = AtomicI32::new(-1);
+    extern "C" fn nothing() {}
+    extern "C" fn close() {
+        // SAFETY: the thread that uses the descriptor does not exist in the child, and it is closed only once.
+        unsafe { libc::close(DESCRIPTOR.swap(-1, Ordering::Relaxed)) };
+    }
+    let listener = std::net::TcpListener::from(OwnedFd::from(out_of_the_way(OwnedFd::from(listener).into())));
+    DESCRIPTOR.store(listener.as_raw_fd(), Ordering::Relaxed);
+    on_fork(nothing, nothing, close);
+    std::mem::ManuallyDrop::new(listener)
+}

@@ -134,8 +134,9 @@ struct Lent {
 }
 
 impl Drain {
-    /// Calls `visit` with the sequence number, offset and bytes of all that was committed since the last call.
-    pub fn collect(&mut self, mut visit: impl FnMut(u64, usize, &[u8])) {
+    /// Calls `visit` with the sequence number, offset and bytes of all that was committed since the last call,
+    /// until it returns false.
+    pub fn collect(&mut self, mut visit: impl FnMut(u64, usize, &[u8]) -> bool) {
         let pool = &self.pool;
         let mut lists = lock(&pool.lists);
         self.lent.extend(lists.newly_lent.drain(..).map(|slot| Lent { slot, seen: 0, finished: false }));
@@ -148,17 +149,28 @@ impl Drain {
                 // SAFETY: in bounds, and published bytes do not change until `free_finished`.
                 let bytes = unsafe { std::slice::from_raw_parts(pool.block_data(lent.slot), committed) };
                 let sequence = pool.block_word(lent.slot, SEQUENCE_WORD).load(Ordering::Relaxed);
-                visit(sequence, lent.seen, &bytes[lent.seen..]);
-                lent.seen = committed;
+                let seen = std::mem::replace(&mut lent.seen, committed);
+                if !visit(sequence, seen, &bytes[seen..]) {
+                    return;
+                }
             }
         }
     }
 
+    /// Calls `visit` with what `collect` has seen of each block that is not yet freed.
+    pub fn revisit(&self, mut visit: impl FnMut(u64, &[u8])) {
+        for lent in self.lent.iter().filter(|lent| lent.seen > 0) {
+            // SAFETY: as in `collect`.
+            let bytes = unsafe { std::slice::from_raw_parts(self.pool.block_data(lent.slot), lent.seen) };
+            visit(self.pool.block_word(lent.slot, SEQUENCE_WORD).load(Ordering::Relaxed), bytes);
+        }
+    }
+
     /// Frees the blocks that the last `collect` saw to their end. Call it once their bytes are in the log.
-    pub fn free_finished(&mut self) {
+    pub fn free_finished(&mut self, mut on_freed: impl FnMut(u64)) {
         let finished: Vec<_> = self.lent.extract_if(.., |lent| lent.finished).map(|lent| lent.slot).collect();
         for &slot in &finished {
-            self.pool.block_word(slot, SEQUENCE_WORD).store(0, Ordering::Release);
+            on_freed(self.pool.block_word(slot, SEQUENCE_WORD).swap(0, Ordering::Release));
         }
         lock(&self.pool.lists).free.extend(finished.iter().rev());
     }

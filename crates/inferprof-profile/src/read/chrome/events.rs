@@ -202,7 +202,7 @@ impl<'a> Events<'a> {
 
     /// Returns how many were never closed, and how many were never opened.
     fn pair_edges(&mut self) -> (usize, usize) {
-        let (mut unclosed, mut unopened) = (0, 0);
+        let (mut unclosed, mut unopened, mut failed_runs) = (0, 0, Vec::new());
         let mut edges: Vec<_> = self.edges.drain().collect();
         edges.sort_by_key(|(lane, _)| *lane);
         let times =
@@ -213,6 +213,14 @@ impl<'a> Events<'a> {
             let mut open = Vec::new();
             for (begins, mut edge) in edges {
                 if begins {
+                    // Roboflow's engine never ends a run that failed, and runs do not nest.
+                    let is_run = |name| &self.profile.names[name] == WORKFLOW_RUN;
+                    if let Some(index) = open.pop_if(|&mut index: &mut usize| {
+                        is_run(edge.name) && is_run(self.named[index].0.name)
+                    }) {
+                        self.named[index].0.interval.end = edge.interval.start;
+                        failed_runs.push(index);
+                    }
                     open.push(self.named.len());
                     edge.interval.end = last;
                     self.named.push((edge, None));
@@ -223,9 +231,32 @@ impl<'a> Events<'a> {
                     unopened += 1;
                 }
             }
+            failed_runs.extend(
+                open.extract_if(.., |index| &self.profile.names[self.named[*index].0.name] == WORKFLOW_RUN),
+            );
             unclosed += open.len();
         }
-        (unclosed, unopened)
+        self.end_at_their_errors(&failed_runs);
+        (unclosed + failed_runs.len(), unopened)
+    }
+
+    /// Or the time until the next run would count as theirs.
+    fn end_at_their_errors(&mut self, runs: &[usize]) {
+        let Profile { marks, names, .. } = &*self.profile;
+        let mut errors: Vec<_> = marks
+            .iter()
+            .filter(|mark| names[mark.name].ends_with("_error"))
+            .map(|mark| (mark.lane, mark.time))
+            .collect();
+        errors.sort_unstable();
+        for &index in runs {
+            let NamedRange { lane, interval, .. } = &mut self.named[index].0;
+            let last = errors[..errors.partition_point(|error| *error <= (*lane, interval.end))].last();
+            // The phases around the error end just after it.
+            let end =
+                last.filter(|error| **error >= (*lane, interval.start)).map(|error| error.1 + Nanos(100_000));
+            interval.end = end.map_or(interval.end, |end| end.min(interval.end));
+        }
     }
 
     pub fn finish(mut self, base: Nanos, devices: &[(i64, String)], rank: Option<u32>) -> Vec<String> {
@@ -250,7 +281,7 @@ impl<'a> Events<'a> {
 
         let counted = [
             (self.untimed, "events without a valid time skipped"),
-            (unclosed, "begin events without an end, closed at the end of the trace"),
+            (unclosed, "begin events without an end, closed at the end of the trace or of their failed run"),
             (unopened, "end events without a beginning skipped"),
         ];
         let counted = counted

@@ -12,7 +12,8 @@ use std::path::Path;
 use inferprof::format::buffer_file::Snapshot;
 use inferprof::format::frame::Frame;
 use inferprof::format::{
-    BUFFER_EXTENSION, LOG_EXTENSION, LOG_HEADER_BYTES, LOG_MAGIC, LOSS_COUNTERS, Loss, OWNER_KEY, VERSION,
+    BUFFER_EXTENSION, LOG_EXTENSION, LOG_HEADER_BYTES, LOG_MAGIC, LOSS_COUNTERS, Loss, OLDER_EXTENSION,
+    OWNER_KEY, VERSION,
 };
 
 use super::{Cause, ReadError, input};
@@ -21,6 +22,8 @@ use frames::Frames;
 use lines::{ProcessLines, Targets};
 use records::RecordReader;
 use ticks::TickConverter;
+
+const ROTATED: &str = "the start of this run was deleted to keep it under INFERPROF_MAX_SIZE";
 
 pub fn is_named_like_log(path: &Path) -> bool {
     path.extension().is_some_and(|extension| extension == LOG_EXTENSION)
@@ -82,6 +85,18 @@ pub fn read<'a>(files: impl Iterator<Item = &'a Path>, profile: &mut Profile) ->
     Ok(())
 }
 
+/// What a rotated log was before, oldest first.
+fn older_parts(log: &Path) -> Vec<Vec<u8>> {
+    let folder = log.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
+    let beside = std::fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
+    let is_part = |path: &std::path::PathBuf| {
+        path.extension().is_some_and(|extension| extension == OLDER_EXTENSION)
+            && path.with_extension("").file_stem() == log.file_stem()
+    };
+    let parts: std::collections::BTreeSet<_> = beside.filter(is_part).collect();
+    parts.iter().filter_map(|part| std::fs::read(part).ok()).collect()
+}
+
 /// Returns its loss counters, and when it ended the run if it did.
 fn read_process(
     path: &Path,
@@ -92,11 +107,21 @@ fn read_process(
     let buffers =
         File::open(path.with_extension(BUFFER_EXTENSION)).and_then(|file| Snapshot::read(&file)).ok();
     let bytes = input::read_up_to(path, u64::MAX)?;
-    let Frames { mut frames, damaged_bytes } =
-        Frames::read(bytes.get(LOG_HEADER_BYTES..).unwrap_or_default());
+    let Frames { frames, damaged_bytes } = Frames::read(bytes.get(LOG_HEADER_BYTES..).unwrap_or_default());
     let closed = matches!(frames[..], [.., Frame::Clock { .. }, Frame::End]);
     let complete = frames.last() == Some(&Frame::End)
         || buffers.as_ref().is_some_and(|buffers| buffers.log_length <= bytes.len() as u64);
+    let older = older_parts(path);
+    let parts =
+        older.iter().map(|part| Frames::read(part.get(LOG_HEADER_BYTES..).unwrap_or_default()).frames);
+    let mut parts = parts.chain([frames]);
+    let mut frames = parts.next().unwrap_or_default();
+    if frames.iter().any(|frame| matches!(frame, Frame::Carried(_)))
+        && !profile.warnings.iter().any(|warning| warning == ROTATED)
+    {
+        profile.warnings.push(ROTATED.into());
+    }
+    frames.extend(parts.flatten().filter(|frame| !matches!(frame, Frame::Carried(_))));
     frames.extend(buffers.iter().flat_map(Snapshot::frames));
 
     let (mut process, mut clock, mut losses) = (Process::default(), Vec::new(), [0; LOSS_COUNTERS]);
@@ -107,7 +132,7 @@ fn read_process(
             }
             Frame::Clock { ticks, unix_ns } => clock.push((*ticks, Time(*unix_ns as i64))),
             Frame::Losses(counts) => losses = std::array::from_fn(|index| counts[index].max(losses[index])),
-            Frame::Piece { .. } | Frame::End => {}
+            Frame::Piece { .. } | Frame::Carried(_) | Frame::End => {}
         }
     }
     process.pid = process.metadata.get("pid").and_then(|pid| pid.parse().ok()).unwrap_or_default();

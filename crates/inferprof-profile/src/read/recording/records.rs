@@ -50,11 +50,15 @@ impl<'a> RecordReader<'a> {
         let mut blocks = FxHashMap::<u64, BlockDecoder>::default();
         let mut unreadable = 0;
         for frame in frames {
-            if let Frame::Piece { sequence, offset, bytes } = *frame {
-                let block = blocks.entry(sequence).or_default();
-                if block.feed(offset as usize, bytes, |lane, record| self.add(lane, record)).is_err() {
-                    unreadable += bytes.len();
+            let (block, offset, bytes) = match *frame {
+                Frame::Piece { sequence, offset, bytes } => {
+                    (blocks.entry(sequence).or_default(), offset, bytes)
                 }
+                Frame::Carried(bytes) => (&mut BlockDecoder::default(), 0, bytes),
+                _ => continue,
+            };
+            if block.feed(offset as usize, bytes, |lane, record| self.add(lane, record)).is_err() {
+                unreadable += bytes.len();
             }
         }
         self.resolve_paths(first_span);

@@ -1,0 +1,32 @@
+"""Starts what the environment asks for, as the package is imported."""
+
+import atexit
+import os
+import sys
+
+from inferprof import _native
+
+_LINE_VARIABLES = (
+    "INFERPROF_LINES",
+    "INFERPROF_DRILL_DOWN",
+    "TLLM_LINE_PROFILER_ENABLED",
+    "TLLM_LINE_PROFILER_FUNCTIONS",
+    "TLLM_LINE_PROFILER_PATH",
+)
+
+
+def start() -> None:
+    if _is_our_command():
+        return
+    _native.start_telemetry()
+    atexit.register(_native.wind_up_telemetry)
+    if any(map(os.environ.get, _LINE_VARIABLES)):
+        from inferprof._lines import start_from_environment
+
+        start_from_environment()
+
+
+def _is_our_command() -> bool:
+    is_module = sys.argv[:1] == ["-m"]
+    started = sys.orig_argv[-len(sys.argv)] if is_module else "".join(sys.argv[:1])
+    return os.path.basename(started) in ("inferprof", "inferprof._rewrites")
