@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, TypeVar
 
 import libcst as cst
 from libcst.metadata import MetadataWrapper, PositionProvider
@@ -12,6 +12,15 @@ from libcst.metadata import MetadataWrapper, PositionProvider
 from inferprof._rewrites.scope import Refusal
 
 Statement = cst.SimpleStatementLine | cst.BaseCompoundStatement
+T = TypeVar("T")
+
+
+def _is_closed(text: str) -> bool:
+    """Whether it stays one expression whatever is put beside it: `(a, b)` does, and `(a), (b)` does not."""
+    try:
+        return isinstance(ast.parse(f"{text}.x", mode="eval").body, ast.Attribute)
+    except SyntaxError:
+        return False
 
 
 class Editor(cst.CSTTransformer):
@@ -41,11 +50,10 @@ class Editor(cst.CSTTransformer):
         raise Refusal(f"line {node.lineno} is not a statement of its own")
 
     def text(self, node: ast.expr) -> str:
+        """With parentheses where it needs them to be a part of a comprehension or a conditional."""
         text = ast.get_source_segment("\n".join(self._lines), node) or ast.unparse(node)
-        needs_parentheses = "\n" in text and not isinstance(
-            node, (ast.Call, ast.ListComp, ast.List, ast.Dict)
-        )
-        return f"({text})" if needs_parentheses else text
+        is_loose = "\n" in text or isinstance(node, ast.IfExp | ast.Lambda | ast.NamedExpr | ast.Tuple)
+        return f"({text})" if is_loose and not _is_closed(text) else text
 
     def parse(self, text: str) -> Statement:
         return cst.parse_statement(text, self._module.config_for_parsing)
@@ -59,13 +67,28 @@ class Editor(cst.CSTTransformer):
             self._column(last, node.end_col_offset or 0),
         )
         for found, place in self._positions.items():
+            is_printed = isinstance(found, cst.FormattedStringExpression) and found.equal
+            if is_printed and (place.start.line, place.start.column) < wanted[:2] < (
+                place.end.line,
+                place.end.column,
+            ):
+                raise Refusal(f"an f-string prints the text of the expression on line {node.lineno}")
+        for found, place in self._positions.items():
             span = (place.start.line, place.start.column, place.end.line, place.end.column)
             if span == wanted and isinstance(found, cst.BaseExpression):
-                self._expressions[found] = cst.parse_expression(text).with_changes(
-                    lpar=found.lpar, rpar=found.rpar
+                new = cst.parse_expression(text)
+                self._expressions[found] = new.with_changes(
+                    lpar=found.lpar or new.lpar, rpar=found.rpar or new.rpar
                 )
                 return
         raise Refusal(f"the expression on line {node.lineno} cannot be edited")
+
+    def can_insert_before(self, node: ast.stmt) -> bool:
+        try:
+            self.statement(node)
+        except Refusal:
+            return False
+        return True
 
     def insert_before(self, node: ast.stmt, text: str) -> None:
         self._before.setdefault(self.statement(node), []).append(self.parse(text))
@@ -95,6 +118,23 @@ class Editor(cst.CSTTransformer):
             first = first.with_changes(leading_lines=[*updated_node.leading_lines, *first.leading_lines])
             return cst.FlattenSentinel([first, *rest, updated_node.with_changes(leading_lines=[])])
         return updated_node
+
+    def first_that_applies(self, candidates: Iterable[T], apply: Callable[[T], None]) -> None:
+        """Keeps the edits of that one alone. Where there is none, the first one's reason is given."""
+        refusals = []
+        for candidate in candidates:
+            try:
+                apply(candidate)
+                compile(self.result(), "<rewritten>", "exec", dont_inherit=True)
+                return
+            except Refusal as refusal:
+                refusals.append(refusal)
+            except SyntaxError as error:
+                # Python has the last word on where a `:=` or a quotation mark may stand.
+                refusals.append(Refusal(f"Python does not allow the result: {error.msg}"))
+            for edits in (self._expressions, self._before, self._replaced, self._guarded):
+                edits.clear()
+        raise refusals[0] if refusals else Refusal()
 
     def result(self) -> bytes:
         return self._module.visit(self).bytes

@@ -4,348 +4,171 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Iterator
+from functools import lru_cache
+from typing import Literal
 
-from inferprof._rewrites.scope import Function, Loop, Path, Scope, holds, names_in, path_of
+from inferprof._rewrites import calls
+from inferprof._rewrites.aliases import Aliases
+from inferprof._rewrites.places import ANY, GLOBALS, ITEMS, Place, Places, below, may_be, meet, place_of
+from inferprof._rewrites.scope import Function, Loop, Scope, bound_name, free_names, names_in, path_of
 
-_IMMUTABLE = {
-    "len",
-    "sum",
-    "int",
-    "float",
-    "bool",
-    "str",
-    "abs",
-    "round",
-    "any",
-    "all",
-    "min",
-    "max",
-    "tuple",
-    "frozenset",
-    "isinstance",
-}
-_BUILTINS = _IMMUTABLE | {"sorted", "set", "list", "dict", "range", "zip", "enumerate", "reversed"}
-_ARRAYS = {
-    "tensor",
-    "array",
-    "arange",
-    "linspace",
-    "ones",
-    "zeros",
-    "full",
-    "log",
-    "exp",
-    "sqrt",
-    "cat",
-    "stack",
-    "tril",
-    "triu",
-    "softmax",
-    "sum",
-    "max",
-    "min",
-    "mean",
-    "argmax",
-    "matmul",
-    "where",
-}
-_IMMUTABLE_METHODS = {
-    "item",
-    "size",
-    "lower",
-    "upper",
-    "strip",
-    "format",
-    "startswith",
-    "endswith",
-    "count",
-    "index",
-}
-_METHODS = _IMMUTABLE_METHODS | {
-    "get",
-    "keys",
-    "values",
-    "items",
-    "split",
-    "tolist",
-    "flatten",
-    "sum",
-    "max",
-    "min",
-    "mean",
-    "argmax",
-    "float",
-    "abs",
-    "exp",
-    "log",
-    "softmax",
-}
-# They store their argument and leave it as it is.
-_COLLECTING = {"append", "add", "extend", "appendleft", "insert", "setdefault"}
+# How much of a value has to stay as it is.
+Depth = Literal["whole", "list", "tensor"]
+
+# The field that `append` and the like change. A tensor has no such method.
+_GROWTH = "<growth>"
+_ONLY_WALK = {"len", "isinstance", "list", "tuple", "zip", "enumerate", "reversed", "keys", "values", "items"}
 
 
-def _kind_of_call(scope: Scope, call: ast.Call, depth: int = 0) -> str | None:
-    """What a call without side effects returns, "immutable" or "fresh"; None for any other call."""
-    path = path_of(call.func)
-    if any(keyword.arg in ("out", "key", None) for keyword in call.keywords):
-        return None
-    if len(path) == 1 and path[0] in _BUILTINS and scope.is_builtin(path[0]):
-        return "immutable" if path[0] in _IMMUTABLE else "fresh"
-    if path[:1] == ("math",) or path in (("re", "compile"), ("json", "dumps")):
-        return "immutable"
-    if path[:1] in (("torch",), ("np",), ("numpy",)):
-        return "fresh" if len(path) == 2 and path[1] in _ARRAYS else None
-    if isinstance(call.func, ast.Attribute):
-        is_text = isinstance(call.func.value, ast.Constant)
-        is_queue = call.func.attr == "get" and (
-            not call.args or any(k.arg in ("timeout", "block") for k in call.keywords)
-        )
-        if path[:-1] == ("self",) or is_queue or not (is_text or call.func.attr in _METHODS):
-            return None
-        return "immutable" if is_text or call.func.attr in _IMMUTABLE_METHODS else "fresh"
-    own = [node for node in scope.module.body if isinstance(node, ast.FunctionDef) and (node.name,) == path]
-    return (
-        "fresh"
-        if len(own) == 1
-        and depth < 3
-        and path[0] not in scope.locals
-        and _only_computes(scope, own[0], depth)
-        else None
-    )
+@lru_cache(maxsize=4)
+def _aliases(scope: Scope, last_line: int) -> Aliases:
+    return Aliases(scope, last_line)
 
 
-def _only_computes(scope: Scope, function: ast.FunctionDef, depth: int) -> bool:
-    arguments = {node.arg for node in ast.walk(function.args) if isinstance(node, ast.arg)}
-    body = [node for statement in function.body for node in ast.walk(statement)]
-    called = {path_of(node.func)[:1] for node in body if isinstance(node, ast.Call)}
-    outside = (
-        {node.id for node in body if isinstance(node, ast.Name)} - arguments - names_in(function, ast.Store)
-    )
-    return (
-        not function.decorator_list
-        and all(name.isupper() or (name,) in called for name in outside)
-        and not any(
-            isinstance(node, ast.Global | ast.Yield | ast.YieldFrom | ast.With | Function) for node in body
-        )
-        and not any(
-            isinstance(node, ast.Attribute | ast.Subscript) and not isinstance(node.ctx, ast.Load)
-            for node in body
-        )
-        and not any(isinstance(node, ast.AugAssign) and names_in(node.target) & arguments for node in body)
-        and all(_kind_of_call(scope, node, depth + 1) for node in body if isinstance(node, ast.Call))
-    )
-
-
-def is_pure(scope: Scope, node: ast.AST) -> bool:
-    return not any(
-        isinstance(part, ast.Await | ast.Yield | ast.YieldFrom | ast.NamedExpr | ast.Lambda)
-        or (isinstance(part, ast.Call) and not _kind_of_call(scope, part))
-        for part in ast.walk(node)
-    )
-
-
-def can_be_shared(scope: Scope, node: ast.AST, depth: int = 0) -> bool:
-    """Whether one value can serve every round: it cannot change, or it is only looked at."""
+def _is_walked(scope: Scope, node: ast.AST) -> bool:
     parent = scope.parents[node]
-    if isinstance(node, ast.GeneratorExp) or (
-        isinstance(node, ast.Call) and path_of(node.func) in (("zip",), ("enumerate",), ("reversed",))
-    ):
-        return False
-    if (
-        isinstance(node, ast.Call)
-        and _kind_of_call(scope, node) == "immutable"
-        and not isinstance(parent, ast.Assign)
-    ):
-        return True
-    if (
-        isinstance(parent, ast.Assign)
-        and len(parent.targets) == 1
-        and isinstance(name := parent.targets[0], ast.Name)
-    ):
-        uses = [
-            part
-            for part in ast.walk(scope.function)
-            if isinstance(part, ast.Name) and part.id == name.id and part is not name
-        ]
-        if any(
-            isinstance(scope.parents[use], ast.AugAssign) and isinstance(use.ctx, ast.Store) for use in uses
-        ):
-            return False
-        is_immutable = isinstance(node, ast.Call) and _kind_of_call(scope, node) == "immutable"
-        return is_immutable or (
-            depth < 3
-            and all(can_be_shared(scope, use, depth + 1) for use in uses if isinstance(use.ctx, ast.Load))
+    return (
+        calls.is_used_up(scope, node)
+        or getattr(parent, "iter", None) is node
+        or (isinstance(parent, ast.Call) and calls.is_iterator(parent) and node in parent.args)
+        or (
+            isinstance(parent, ast.Compare)
+            and isinstance(parent.ops[-1], ast.In | ast.NotIn)
+            and node is not parent.left
         )
-    if isinstance(parent, ast.Attribute) and isinstance(call := scope.parents[parent], ast.Call):
-        return _kind_of_call(scope, call) == "immutable" or parent.attr in (
-            "match",
-            "search",
-            "fullmatch",
-            "sub",
-            "findall",
-        )
-    if isinstance(parent, ast.Subscript):
-        return node is parent.slice or (
-            isinstance(parent.ctx, ast.Load) and can_be_shared(scope, parent, depth)
-        )
-    if isinstance(parent, ast.Call):
-        return bool(_kind_of_call(scope, parent))
-    return isinstance(
-        parent,
-        ast.BinOp
-        | ast.UnaryOp
-        | ast.Compare
-        | ast.FormattedValue
-        | ast.If
-        | ast.AugAssign
-        | ast.comprehension
-        | ast.For,
     )
 
 
-def _base(node: ast.AST) -> Path:
-    """The variable or attribute that an item, or a part of a call's result, may belong to."""
-    while not path_of(node) and isinstance(node, ast.Subscript | ast.Attribute | ast.Starred | ast.Call):
-        node = getattr(node.func, "value", node.func) if isinstance(node, ast.Call) else node.value
-    return path_of(node)
+def _writes(scope: Scope, aliases: Aliases, node: ast.AST) -> Iterator[tuple[Places, str]]:
+    """The objects that this very node may change, with the field."""
+    handed_over: Places | None = None
+    match node:
+        case ast.Name(id=name, ctx=ast.Store() | ast.Del()) if name not in scope.locals:
+            yield {GLOBALS}, name
+        case ast.Attribute(value=owner, attr=name, ctx=ast.Store() | ast.Del()):
+            yield aliases.of(owner), name
+        case ast.Subscript(value=changed, ctx=ast.Store() | ast.Del()) | ast.AugAssign(target=changed):
+            yield below(aliases.of(changed)), ITEMS
+        case ast.Call() if not calls.returns(scope, node):
+            if collection := calls.collection_of(scope, node):
+                yield below(aliases.of(collection)), _GROWTH
+            else:
+                handed_over = set[Place]().union(*aliases.given_to(node))
+        case ast.withitem(context_expr=manager):
+            handed_over = aliases.of(manager)
+    if isinstance(node, ast.Await | ast.Yield | ast.YieldFrom | ast.AsyncFor | ast.AsyncWith) or getattr(
+        node, "is_async", False
+    ):
+        # The caller runs meanwhile, or another task.
+        handed_over = aliases.of(getattr(node, "value", None)) | {(name,) for name in scope.arguments}
+    if handed_over is not None:
+        yield aliases.reach(handed_over | {GLOBALS}), ANY
 
 
-def _paths_read(scope: Scope, node: ast.AST) -> Iterator[Path]:
+def _reads(
+    scope: Scope, aliases: Aliases, node: ast.expr, depth: Depth
+) -> Iterator[tuple[ast.expr, Places, str]]:
+    """The objects that its value depends on, with the field, and the part of it that reads them."""
     for part in ast.walk(node):
-        if (path := path_of(part)) and not (
-            part is not node and isinstance(scope.parents[part], ast.Attribute)
+        if not isinstance(part, ast.expr) or not isinstance(getattr(part, "ctx", ast.Load()), ast.Load):
+            continue
+        user = scope.parents[part]
+        if isinstance(user, ast.Call) and user.func is part:
+            for name in calls.globals_used(scope, part.id) if isinstance(part, ast.Name) else ():
+                yield ast.Name(name, ast.Load()), aliases.reach({(*GLOBALS, name)}), ANY
+                yield ast.Name(name, ast.Load()), {GLOBALS}, name
+            continue
+        if isinstance(part, ast.Attribute):
+            yield part, aliases.of(part.value), part.attr
+        elif (
+            isinstance(part, ast.Name) and part.id not in scope.locals and not calls.is_fixed(scope, part.id)
         ):
-            parent = scope.parents[part]
-            is_called = isinstance(parent, ast.Call) and parent.func is part
-            yield from [path[:-1]][len(path) == 1 :] if is_called else [path]
-
-
-def _overlap(one: Path, other: Path) -> bool:
-    return bool(one and other) and (one[: len(other)] == other or other[: len(one)] == one)
-
-
-class Changes:
-    """What one loop may rebind or mutate."""
-
-    def __init__(self, scope: Scope, loop: Loop, ignoring: ast.AST) -> None:
-        self._scope = scope
-        self._rebound: set[Path] = set()
-        self._mutated: set[Path] = set()
-        self._calls_unknown = self._suspends = False
-        for node in ast.walk(loop):
-            if holds(ignoring, node) or (isinstance(loop, ast.For) and holds(loop.iter, node)):
+            yield part, {GLOBALS}, part.id
+        values = aliases.of(part)
+        if isinstance(user, ast.Attribute) and part is not node:
+            if getattr(scope.parents[user], "func", None) is not user:
                 continue
-            self._suspends |= isinstance(node, ast.Await | ast.Yield | ast.YieldFrom)
-            if isinstance(getattr(node, "ctx", None), ast.Store | ast.Del) and not isinstance(
-                node, ast.Tuple | ast.List
-            ):
-                (self._rebound if path_of(node) else self._mutated).add(_base(node))
-                self._rebound |= {("?", node.attr)} if isinstance(node, ast.Attribute) else set()
-            elif isinstance(node, ast.AugAssign):
-                self._mutated.add(_base(node.target))
-            elif isinstance(node, ast.Call) and not _kind_of_call(scope, node):
-                self._add_call(node)
-            elif isinstance(name := getattr(node, "name", None), str):
-                self._rebound.add((name,))
-
-    def _add_call(self, call: ast.Call) -> None:
-        if isinstance(call.func, ast.Attribute):
-            self._mutated.add(_base(call.func.value))
-            if call.func.attr in _COLLECTING and path_of(call.func.value) != ("self",):
-                return
-        self._calls_unknown = True
-        for argument in [*call.args, *(keyword.value for keyword in call.keywords)]:
-            parts = argument.elts if isinstance(argument, ast.List | ast.Tuple) else [argument]
-            self._mutated |= {
-                _base(part)
-                for part in parts
-                if not (isinstance(part, ast.Call) and _kind_of_call(self._scope, part) == "immutable")
-            }
-
-    def _aliases(self, path: Path) -> set[Path]:
-        """The variables that may be `path`, a part of it or its owner."""
-        found = {path}
-        links: list[tuple[Path, Path]] = []
-        for node in ast.walk(self._scope.function):
-            if isinstance(node, ast.For | ast.comprehension):
-                links += [
-                    ((name,), source)
-                    for name in names_in(node.target)
-                    for source in _paths_read(self._scope, node.iter)
-                    if path_of(getattr(node.iter, "func", node.iter)) != ("range",)
-                ]
-            elif isinstance(node, ast.Assign) and not (
-                isinstance(node.value, ast.Call) and _kind_of_call(self._scope, node.value) == "immutable"
-            ):
-                targets = [part for target in node.targets for part in getattr(target, "elts", [target])]
-                sources = [_base(part) for part in getattr(node.value, "elts", [node.value])]
-                pairs = [
-                    (_base(target), source)
-                    for target in targets
-                    for source in sources
-                    if source and source != ("self",)
-                ]
-                links += pairs + (
-                    [(source, target) for target, source in pairs] if path_of(node.value) else []
-                )
-        while (
-            more := {
-                target
-                for target, source in links
-                if target and any(_overlap(source, known) for known in found)
-            }
-            - found
-        ):
-            found |= more
-        return found
-
-    def touch(self, node: ast.AST) -> str | None:
-        """What `node` reads that the loop may change."""
-        scope = self._scope
-        own = names_in(node, ast.Store)
-        attributes = {part.attr for part in ast.walk(node) if isinstance(part, ast.Attribute)}
-        reads_whole = any(
-            isinstance(part, ast.FormattedValue)
-            or (
-                isinstance(part, ast.Call)
-                and (
-                    path_of(part.func)[-1:] in (("dumps",), ("str",))
-                    or (isinstance(part.func, ast.Name) and part.func.id not in _BUILTINS)
-                )
+            only_walks = user.attr in _ONLY_WALK
+        else:
+            only_walks = (
+                isinstance(user, ast.comprehension)
+                or (isinstance(user, ast.Subscript) and user.value is part)
+                or (isinstance(user, ast.Call) and ast.unparse(user.func) in _ONLY_WALK)
             )
-            for part in ast.walk(node)
-        )
-        for changed in self._rebound | self._mutated:
-            if len(changed) > 1 and changed[-1] in attributes:
-                return f".{changed[-1]}"
-        for path in _paths_read(scope, node):
-            if path[0] in own or path[0] in ("math", "torch", "np", "numpy", "re", "json"):
-                continue
-            is_shared = path[0] not in scope.locals or len(path) > 1
-            if any(
-                _overlap(path, rebound) and (reads_whole or len(rebound) <= len(path))
-                for rebound in self._rebound
-            ):
-                return ".".join(path)
-            if (is_shared and self._suspends) or (
-                path[0] not in scope.locals and self._calls_unknown and not path[0].isupper()
-            ):
-                return ".".join(path)
-            for alias in self._aliases(path):
-                changed_paths = self._mutated | (
-                    {each for each in self._rebound if len(each) > 1} if reads_whole else set()
+        if part is node and depth == "tensor":
+            yield from ((part, below(values), field) for field in (ITEMS, "data", "shape"))
+        elif depth == "list" if part is node else only_walks:
+            yield part, values, ITEMS
+        else:
+            yield part, aliases.reach(values), ANY
+
+
+def changed_by(scope: Scope, loop: Loop, node: ast.expr, depth: Depth) -> str | None:
+    """What `node` reads that the loop may change."""
+    # What comes after the outermost loop cannot have linked anything yet.
+    outermost = [scope.statement_of(loop), *scope.loops_around(scope.statement_of(loop))][-1]
+    aliases = _aliases(scope, outermost.end_lineno or outermost.lineno)
+    own = set(ast.walk(node))
+    marks = aliases.of(*filter(path_of, own)) & aliases.iterators.keys()
+    for mark in marks if depth == "whole" else ():
+        if _is_generator(scope, aliases.iterators[mark]):
+            return f"the iterator from line {aliases.iterators[mark].lineno}"
+
+    running = [part for part in ast.walk(loop) if part not in own]
+    for part in running:
+        # Walking a generator runs its code. What `node` itself reads is taken to be a container.
+        if isinstance(part, ast.expr) and _is_walked(scope, part):
+            for mark in (aliases.of(part) & aliases.iterators.keys()) - marks:
+                marks.add(mark)
+                running += (each for each in ast.walk(aliases.iterators[mark]) if each not in own)
+    if rebound := free_names(node) & {bound_name(part) for part in running}:
+        return min(rebound)
+
+    writes = [write for part in running for write in _writes(scope, aliases, part)]
+    # By name alone, since two arguments may well hold the same items.
+    attributes = {part.attr for part in own if isinstance(part, ast.Attribute)}
+    for places, field in writes:
+        names = {field} | {place[-2] for place in places if len(place) > 2 and field in (ITEMS, _GROWTH)}
+        if same := names & attributes:
+            return f".{min(same)}"
+    free = free_names(node)
+    reads = sorted(
+        _reads(scope, aliases, node, depth),
+        key=lambda read: (not path_of(read[0]), not names_in(read[0]) <= free, -len(path_of(read[0]))),
+    )
+    for part, places, field in reads:
+        is_tensor = depth == "tensor" and part is node and field in (ITEMS, "data", "shape")
+        for changed, changed_field in writes:
+            if is_tensor and changed_field == _GROWTH:
+                # Only an object that merely looks like a list would have a tensor below it.
+                meets = any(
+                    len(one) > len(other) and may_be(one, other) for one in places for other in changed
                 )
-                if any(
-                    _overlap(alias, each) and (reads_whole or len(each) <= len(alias))
-                    for each in changed_paths
-                ):
-                    return ".".join(path)
-            is_in_closure = any(
-                isinstance(inner, Function | ast.Lambda)
-                and inner is not scope.function
-                and path[0] in names_in(inner)
-                for inner in ast.walk(scope.function)
-            )
-            if is_in_closure and self._calls_unknown:
-                return ".".join(path)
-        return None
+            else:
+                is_field = field in (ANY, changed_field) or changed_field in (ANY, _GROWTH)
+                meets = is_field and meet(places, changed)
+            if meets:
+                return ast.unparse(part)
+    return None
+
+
+def _is_generator(scope: Scope, maker: ast.expr) -> bool:
+    function = calls.own_function(scope, ast.unparse(maker.func)) if isinstance(maker, ast.Call) else None
+    body = ast.walk(function) if function else iter(())
+    return calls.is_iterator(maker) or any(isinstance(part, ast.Yield | ast.YieldFrom) for part in body)
+
+
+def can_be_shared(scope: Scope, node: ast.expr) -> bool:
+    """Whether one value can serve every round: nothing that it makes is changed, kept or used up."""
+    parts = [part for part in ast.walk(node) if isinstance(part, ast.expr)]
+    if any(calls.is_iterator(part) and (part is node or not calls.is_used_up(scope, part)) for part in parts):
+        return False
+    aliases = _aliases(scope, scope.function.end_lineno or scope.function.lineno)
+    exposed = aliases.reach({GLOBALS} | {(name,) for name in scope.arguments})
+    for other in ast.walk(scope.function):
+        exposed = exposed.union(*(places for places, _ in _writes(scope, aliases, other)))
+        if isinstance(other, ast.Return | ast.Raise):
+            exposed |= aliases.reach(aliases.of(*ast.iter_child_nodes(other)))
+        elif isinstance(other, Function | ast.Lambda) and other is not scope.function:
+            exposed |= aliases.reach(aliases.of(other))
+    return not meet({place_of(part) for part in parts}, exposed)

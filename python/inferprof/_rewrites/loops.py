@@ -8,27 +8,44 @@ from typing import Any
 import libcst as cst
 from libcst import matchers
 
+from inferprof._rewrites.calls import runs_later
 from inferprof._rewrites.editor import Editor
-from inferprof._rewrites.reuse import first_that_applies
-from inferprof._rewrites.scope import Refusal, Scope, holds, names_in, path_of
+from inferprof._rewrites.scope import Refusal, Scope, holds, names_in
+
+
+def _reads(scope: Scope, node: ast.AST, names: set[str]) -> list[ast.Name]:
+    """`x += 1` and `del x` need a value too."""
+    return [
+        use
+        for use in ast.walk(node)
+        if isinstance(use, ast.Name)
+        and use.id in names
+        and (not isinstance(use.ctx, ast.Store) or isinstance(scope.parents[use], ast.AugAssign))
+    ]
+
+
+def _is_captured(scope: Scope, use: ast.Name) -> bool:
+    return any(
+        runs_later(scope, outer)
+        # A generator's first iterable is evaluated at once.
+        and not (isinstance(outer, ast.GeneratorExp) and holds(outer.generators[0].iter, use))
+        for outer in scope.ancestors(use)
+    )
 
 
 def _check_variables_end_with_loop(scope: Scope, loop: ast.For) -> None:
-    for use in ast.walk(scope.function):
-        if (
-            isinstance(use, ast.Name)
-            and use.id in names_in(loop.target)
-            and not isinstance(use.ctx, ast.Store)
-            and not holds(loop, use)
-        ):
-            headers = (
-                header
-                for other in scope.loops_around(use)
-                if not holds(other, loop)
-                for header in getattr(other, "generators", [other])
-            )
-            if not any(use.id in names_in(getattr(header, "target", ast.Pass())) for header in headers):
-                raise Refusal(f"{use.id} is used outside the loop")
+    for use in _reads(scope, scope.function, names_in(loop.target)):
+        if holds(loop, use) and not holds(loop.iter, use):
+            continue
+        is_set_anew = any(
+            use.id in names_in(getattr(header, "target", ast.Pass()))
+            and not (isinstance(other, ast.For) and _is_captured(scope, use))
+            for other in scope.loops_around(use)
+            if not holds(other, loop)
+            for header in getattr(other, "generators", [other])
+        )
+        if not is_set_anew:
+            raise Refusal(f"{use.id} is used outside the loop")
     if not names_in(loop.target) <= scope.locals or any(
         isinstance(part, ast.Attribute | ast.Subscript) for part in ast.walk(loop.target)
     ):
@@ -54,51 +71,65 @@ def _appended(statements: list[ast.stmt]) -> tuple[ast.expr, ast.expr, list[ast.
     return None
 
 
-def comprehension(scope: Scope, editor: Editor) -> None:
-    def operand(node: ast.expr) -> str:
-        text = editor.text(node)
-        return (
-            f"({text})"
-            if isinstance(node, ast.IfExp | ast.Lambda | ast.Tuple) and not text.startswith("(")
-            else text
-        )
+def _start_of_list(scope: Scope, loop: ast.For, name: str) -> ast.stmt:
+    """Its `name = []`. Only assignments that have nothing to do with it may stand between."""
+    block = scope.block_of(loop)
+    for statement in reversed(block[: block.index(loop)]):
+        match statement:
+            case (
+                ast.Assign(targets=[ast.Name(id=found)], value=ast.List(elts=[]))
+                | ast.AnnAssign(target=ast.Name(id=found), value=ast.List(elts=[]))
+            ) if found == name and name in scope.locals:
+                return statement
+        if not isinstance(statement, ast.Assign | ast.AnnAssign) or name in names_in(statement):
+            break
+    raise Refusal("the list is not made empty just before the loop")
 
+
+def _check_list_is_unseen(scope: Scope, loop: ast.For, name: str) -> None:
+    """A comprehension binds its list only once that is complete."""
+    for use in _reads(scope, scope.function, {name}):
+        if _is_captured(scope, use) and (use.lineno <= loop.lineno or scope.loops_around(loop)):
+            raise Refusal("a closure may read the list while it is built")
+    for outer in scope.ancestors(loop):
+        managers = outer.items if isinstance(outer, ast.With | ast.AsyncWith) else []
+        if hasattr(outer, "handlers") or any("suppress" in ast.unparse(each) for each in managers):
+            raise Refusal("after an exception, the part of the list that was built could be used")
+
+
+def _check_closures_see_the_same(scope: Scope, loop: ast.For) -> None:
+    """In a comprehension they would miss what is later assigned to the function's variable."""
+    for use in _reads(scope, loop, names_in(loop.target)):
+        if _is_captured(scope, use) and (len(scope.bindings(use.id)) > 1 or scope.loops_around(loop)):
+            raise Refusal(f"a closure keeps {use.id}, which is set again")
+
+
+def comprehension(scope: Scope, editor: Editor) -> None:
     def apply(loop: ast.For) -> None:
         found = _appended(loop.body)
         assert found is not None
         target, item, conditions = found
-        block = next(
-            value
-            for _, value in ast.iter_fields(scope.parents[loop])
-            if isinstance(value, list) and loop in value
-        )
-        start = block[block.index(loop) - 1] if block[0] is not loop else None
-        match start:
-            case (
-                ast.Assign(targets=[ast.Name(id=name)], value=ast.List(elts=[]))
-                | ast.AnnAssign(target=ast.Name(id=name), value=ast.List(elts=[]))
-            ) if (name,) == path_of(target) and name in scope.locals:
-                pass
-            case _:
-                raise Refusal("the list is not made empty just before the loop")
-        parts = [node for part in [item, loop.iter, *conditions] for node in ast.walk(part)]
-        if loop.orelse or any(
-            isinstance(node, ast.Yield | ast.YieldFrom | ast.Await | ast.NamedExpr | ast.Starred | ast.Lambda)
-            for node in parts
+        name = ast.unparse(target)
+        start = _start_of_list(scope, loop, name)
+        parts = [node for part in [item, loop.target, loop.iter, *conditions] for node in ast.walk(part)]
+        if (
+            loop.orelse
+            or isinstance(item, ast.Starred)
+            or any(isinstance(node, ast.Yield | ast.YieldFrom | ast.Await) for node in parts)
         ):
             raise Refusal("the loop does more than a comprehension can")
         if any(isinstance(node, ast.Name) and node.id in (name, "super") for node in parts):
             raise Refusal("the loop reads the list that it builds, or uses super()")
-        guards = [outer for outer in scope.ancestors(loop) if hasattr(outer, "handlers")]
-        if guards or any(
-            isinstance(outer, ast.With) and "suppress" in ast.unparse(outer.items[0])
-            for outer in scope.ancestors(loop)
-        ):
-            raise Refusal("after an exception, the part of the list that was built could be used")
+        _check_list_is_unseen(scope, loop, name)
         _check_variables_end_with_loop(scope, loop)
-        filters = "".join(f" if {operand(condition)}" for condition in conditions)
-        text = f"[{operand(item)} for {editor.text(loop.target)} in {operand(loop.iter)}{filters}]"
-        first, value = editor.statement(start), cst.parse_expression(text)
+        _check_closures_see_the_same(scope, loop)
+        filters = "".join(f" if {editor.text(condition)}" for condition in conditions)
+        variables = ast.unparse(loop.target)
+        variables = variables[1:-1] if isinstance(loop.target, ast.Tuple) and loop.target.elts else variables
+        value = cst.parse_expression(
+            f"[{editor.text(item)} for {variables} in {editor.text(loop.iter)}{filters}]"
+        )
+        first = editor.statement(start)
         kept = {line.comment.value for line in _comment_lines(value) if line.comment}
         comments = [
             line
@@ -108,10 +139,10 @@ def comprehension(scope: Scope, editor: Editor) -> None:
         joined = first.with_changes(
             body=[first.body[0].with_changes(value=value)], leading_lines=[*first.leading_lines, *comments]
         )
-        editor.replace_statement(start, [joined])
-        editor.replace_statement(loop, [])
+        editor.replace_statement(start, [])
+        editor.replace_statement(loop, [joined])
 
-    first_that_applies((loop for loop in scope.hot_loops() if _appended(loop.body)), apply)
+    editor.first_that_applies((loop for loop in scope.hot_loops() if _appended(loop.body)), apply)
 
 
 def unwrap_one_pass(scope: Scope, editor: Editor) -> None:
@@ -127,7 +158,7 @@ def unwrap_one_pass(scope: Scope, editor: Editor) -> None:
         node = editor.statement(loop)
         if not isinstance(node.body, cst.IndentedBlock):
             raise Refusal("its body is on the same line")
-        is_used = any(names_in(statement, ast.Load) & names_in(loop.target) for statement in loop.body)
+        is_used = _reads(scope, loop, names_in(loop.target))
         body: list[Any] = [editor.parse(f"{editor.text(loop.target)} = 0")] if is_used else []
         body += node.body.body
         first, *rest = body
@@ -139,4 +170,6 @@ def unwrap_one_pass(scope: Scope, editor: Editor) -> None:
         )
         editor.replace_statement(loop, [first.with_changes(leading_lines=leading), *rest, *footer])
 
-    first_that_applies((loop for loop in scope.hot_loops() if ast.unparse(loop.iter) == "range(1)"), apply)
+    editor.first_that_applies(
+        (loop for loop in scope.hot_loops() if ast.unparse(loop.iter) == "range(1)"), apply
+    )
