@@ -8,6 +8,7 @@ import gate
 import lines
 import load
 import optimize
+import page
 import recorder
 import traces
 
@@ -25,6 +26,7 @@ SUITES = {
     "gate-real": gate.real_runs,
     "trace": traces.diffusion_trace,
     "huge": traces.huge_trace,
+    "page": page.large_inputs,
 }
 
 

@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -87,6 +88,26 @@ class Programs:
 @pytest.fixture
 def programs(request):
     return Programs(request.path.parent / "programs")
+
+
+@pytest.fixture(scope="session")
+def installed():
+    """Finds a program that .ci/run installs. Only outside CI may a test go without it."""
+
+    def find(name):
+        if not (path := shutil.which(name)) and not os.environ.get("CI"):
+            pytest.skip(f"{name} is not on PATH")
+        return path or name
+
+    return find
+
+
+@pytest.fixture(scope="module")
+def browser(installed):
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=installed("chromium"))
 
 
 @pytest.fixture(scope="session")

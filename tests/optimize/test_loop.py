@@ -26,6 +26,8 @@ def test_built_in_rewrites_speed_up_the_serving_loop_with_identical_output(empty
     result = repository.optimize(*flags, "-o", "../reports")
     assert result["stop_reason"] == "round_limit" and len(result["kept"]) == 1
     assert "```diff" in Path("../reports/optimization_report.md").read_text()
+    page = Path("../reports/optimization_report.html").read_text()
+    assert '"language":"diff"' in page and " faster" in page
     repository.git("merge", "--quiet", result["branch"])
     assert "# Each request's share" in Path("server.py").read_text()
     assert subprocess.check_output(["python", "bench.py"]) == digest

@@ -1,5 +1,4 @@
 import os
-import shutil
 import signal
 import socket
 import subprocess
@@ -26,10 +25,9 @@ def python(program, **variables):
 
 
 @pytest.fixture
-def prometheus(tmp_path):
+def prometheus(tmp_path, installed):
     """A real Prometheus. Gives the port that it scrapes, and a function that queries it."""
-    if not (program := shutil.which("prometheus")) and not os.environ.get("CI"):
-        pytest.skip("prometheus is not on PATH")
+    program = installed("prometheus")
     scraped, address = free_port(), f"127.0.0.1:{free_port()}"
     job = f"{{job_name: s, scrape_interval: 250ms, static_configs: [{{targets: ['127.0.0.1:{scraped}']}}]}}"
     (tmp_path / "prometheus.yml").write_text(f"scrape_configs: [{job}]")

@@ -7,4 +7,5 @@ pub mod lines;
 pub mod optimize;
 pub mod percentiles;
 pub mod sections;
+pub mod tracks;
 pub mod workflow;

@@ -63,6 +63,15 @@ pub struct Workflow {
     pub kinds_are_guessed: bool,
 }
 
+impl Workflow {
+    /// Those that hold a run up longest first.
+    pub fn steps_by_delay(&self) -> Vec<&Step> {
+        let mut steps = Vec::from_iter(&self.steps);
+        steps.sort_by(|a, b| b.critical_ns.total_cmp(&a.critical_ns).then(b.mean_ns.total_cmp(&a.mean_ns)));
+        steps
+    }
+}
+
 #[derive(Clone)]
 struct StepRun {
     name: String,

@@ -4,6 +4,7 @@ mod commands;
 mod error;
 mod file_sets;
 mod gate;
+mod html;
 mod inputs;
 mod line_profiling;
 mod optimize;

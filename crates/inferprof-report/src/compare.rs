@@ -15,7 +15,7 @@ fn signed(change: f64) -> String {
     format!("{:+.1}%", change * 100.0)
 }
 
-fn doubt(doubt: &Doubt) -> String {
+pub(crate) fn doubt(doubt: &Doubt) -> String {
     match doubt {
         Doubt::NothingInCommon => {
             "The two sides have no section or judged metric in common. Check the paths and the filters."
@@ -40,7 +40,7 @@ fn doubt(doubt: &Doubt) -> String {
     }
 }
 
-fn summary(comparison: &Comparison) -> String {
+pub(crate) fn summary(comparison: &Comparison) -> String {
     let threshold = number(comparison.threshold * 100.0);
     let runs = format!(
         "{} against {}",

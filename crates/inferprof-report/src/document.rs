@@ -1,6 +1,8 @@
-//! A page of headings, paragraphs and tables, written once and shown as plain text or as Markdown.
+//! A page of headings, paragraphs and tables, written once and shown as plain text, as Markdown or in HTML.
 
 use comfy_table::{CellAlignment, presets};
+
+use serde_json::{Value, json};
 
 use crate::escape;
 
@@ -141,6 +143,29 @@ impl Document {
             };
         }
         page.trim_end().to_owned() + "\n"
+    }
+
+    /// For the HTML page, whose parts have titles of their own.
+    pub(crate) fn blocks(&self) -> Value {
+        let blocks = self.0.iter().filter_map(|block| match block {
+            Block::Title(_) => None,
+            Block::Heading(text) => Some(json!({"heading": text})),
+            Block::Lines(lines) => Some(json!({"paragraphs": lines})),
+            Block::Paragraph(_, text) => Some(json!({"paragraphs": [text]})),
+            Block::Table(Table { columns, rows }) => {
+                let columns: Value =
+                    columns.iter().map(|(title, align)| json!([title, *align == Align::Left])).collect();
+                Some(json!({"columns": columns, "rows": rows}))
+            }
+            Block::Code(language, text) => {
+                Some(json!({"language": language, "code": Vec::from_iter(text.lines())}))
+            }
+        });
+        blocks.collect()
+    }
+
+    pub fn append(&mut self, other: Self) {
+        self.0.extend(other.0);
     }
 
     pub fn markdown(&self) -> String {

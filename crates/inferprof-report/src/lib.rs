@@ -5,6 +5,7 @@ pub mod compare;
 pub mod document;
 pub mod escape;
 pub mod gpu;
+pub mod html;
 mod json;
 pub mod lines;
 pub mod machine;

@@ -68,7 +68,7 @@ fn kept<'a>(view: &View<'a>) -> impl Iterator<Item = &'a Attempt> {
     view.journal.rounds.iter().filter_map(|round| round.kept())
 }
 
-fn summary(view: &View) -> String {
+pub(crate) fn summary(view: &View) -> String {
     let (journal, changes) = (view.journal, counted(kept(view).count(), "change", "changes"));
     let result = match (&journal.cumulative, &journal.branch) {
         (Some(measured), Some(branch)) => format!(
@@ -91,7 +91,7 @@ fn summary(view: &View) -> String {
     result + &stopped.or(advice).unwrap_or_default()
 }
 
-fn recommendations(view: &View) -> Vec<String> {
+pub(crate) fn recommendations(view: &View) -> Vec<String> {
     let journal = view.journal;
     let take = journal.branch.iter().map(|branch| {
         format!(

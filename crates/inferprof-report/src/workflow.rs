@@ -33,7 +33,7 @@ pub fn answer(workflow: &Workflow) -> String {
 }
 
 pub fn advice(workflow: &Workflow) -> Option<String> {
-    let heaviest = workflow.steps.iter().max_by(|a, b| a.critical_ns.total_cmp(&b.critical_ns))?;
+    let heaviest = *workflow.steps_by_delay().first()?;
     let hidden: Vec<_> = workflow
         .steps
         .iter()
@@ -55,6 +55,12 @@ pub fn page(workflow: &Workflow) -> Document {
     let mut page = Document::default();
     page.paragraph(0, answer(workflow));
     advice(workflow).into_iter().for_each(|advice| page.paragraph(0, advice));
+    page.append(steps_page(workflow));
+    page
+}
+
+pub(crate) fn steps_page(workflow: &Workflow) -> Document {
+    let mut page = Document::default();
     let rows = workflow.steps.iter().map(|step| {
         let times = [step.mean_ns, step.p50_ns, step.max_ns, step.code_mean_ns].map(time);
         [

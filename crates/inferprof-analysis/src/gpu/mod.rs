@@ -6,6 +6,7 @@ mod findings;
 mod host_overhead;
 mod idle;
 pub mod lanes;
+pub(crate) mod moments;
 mod names;
 pub mod scaling;
 mod steps;

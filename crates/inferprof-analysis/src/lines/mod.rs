@@ -122,6 +122,29 @@ impl LineReport {
         }
     }
 
+    /// The index of the function that opens a section of this name, and the line on which it does.
+    pub fn place_of_section(&self, name: &str) -> Option<(usize, u32)> {
+        let quoted = ['"', '\''].map(|quote| format!("({quote}{name}{quote}"));
+        let opens = |text: &str| {
+            let text = text.trim_start();
+            ["with ", "async with ", "@"].iter().any(|start| text.starts_with(start))
+                && quoted.iter().any(|call| text.contains(call))
+        };
+        let mut called = self.functions.iter().enumerate().filter(|(_, function)| function.calls > 0);
+        let opened = called.clone().find_map(|(index, function)| {
+            Some((index, function.timed.source_lines().find(|(_, text)| opens(text))?.0))
+        });
+        let is_named = |function: &FunctionReport| {
+            function.timed.name == name
+                || name.starts_with('_') && function.timed.name.ends_with(&format!(".{name}"))
+        };
+        opened.or_else(|| {
+            called
+                .find(|(_, function)| is_named(function))
+                .map(|(index, function)| (index, function.timed.line))
+        })
+    }
+
     /// Whether a run that gives the followed functions their probes from the start would show more.
     pub fn deserves_rerun(&self) -> bool {
         self.functions.iter().any(|function| is_missed(&function.timed, self.total))

@@ -6,6 +6,7 @@ use super::{PathFilter, Samples};
 use crate::percentiles::percentiles;
 
 const MOST_BINS: usize = 50;
+const MOST_GROUPS: usize = 100;
 /// Past this ratio of maximum to minimum, even bins would put nearly everything into the first.
 const LOGARITHMIC_FROM: f64 = 50.0;
 
@@ -21,6 +22,8 @@ pub struct Shape {
     /// From the minimum to the maximum.
     pub bins: Vec<usize>,
     pub is_logarithmic: bool,
+    /// The mean and the maximum of each group of consecutive samples.
+    pub course: Vec<[Nanos; 2]>,
 }
 
 impl Samples {
@@ -55,5 +58,11 @@ fn shape(path: String, samples: &[Nanos]) -> Shape {
     for sample in samples {
         bins[(((scale(sample.as_f64()) - low) / (high - low) * (last + 1) as f64) as usize).min(last)] += 1;
     }
-    Shape { path, count, total, five, mean, deviation, bins, is_logarithmic }
+    let course = samples.chunks(count.div_ceil(MOST_GROUPS)).map(|group| {
+        [
+            Nanos(group.iter().copied().sum::<Nanos>().0 / group.len() as i64),
+            group.iter().copied().max().unwrap_or_default(),
+        ]
+    });
+    Shape { path, count, total, five, mean, deviation, bins, is_logarithmic, course: course.collect() }
 }

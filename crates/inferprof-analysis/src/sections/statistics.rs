@@ -159,6 +159,25 @@ impl SectionReport {
         names.join("/")
     }
 
+    /// The largest first.
+    pub fn by_self_time(&self) -> Vec<(PathId, &SectionStatistics)> {
+        let mut ranked: Vec<_> = self.sections().collect();
+        ranked.sort_by_key(|(_, section)| Reverse(section.self_time));
+        ranked
+    }
+
+    /// The rows of the `limit` sections with the most time and those around them, as a tree.
+    pub fn heaviest_rows(&self, limit: usize) -> Vec<&SectionRow> {
+        let (mut ranked, mut kept) = (Vec::from_iter(self.sections()), vec![false; self.paths.table_len()]);
+        ranked.sort_by_key(|(_, section)| Reverse(section.time.total));
+        ranked
+            .iter()
+            .take(limit)
+            .flat_map(|(path, _)| self.paths.ancestry(*path))
+            .for_each(|path| kept[path.index()] = true);
+        self.rows.iter().filter(|row| kept[row.path.index()]).collect()
+    }
+
     /// The rows that have statistics.
     pub fn sections(&self) -> impl Iterator<Item = (PathId, &SectionStatistics)> + Clone {
         self.rows.iter().filter_map(|row| Some((row.path, row.statistics.as_ref()?)))

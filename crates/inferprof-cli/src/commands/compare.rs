@@ -4,6 +4,7 @@ use inferprof_profile::read::{Catalog, StoredRun};
 
 use crate::Error;
 use crate::gate::{Destination, GateFlags};
+use crate::html::{Contents, PageFlags};
 use crate::inputs::Inputs;
 use crate::sampling::Sampling;
 
@@ -31,6 +32,8 @@ pub struct Compare {
     #[command(flatten)]
     destination: Destination,
     #[command(flatten)]
+    page: PageFlags,
+    #[command(flatten)]
     gate: GateFlags,
     #[command(flatten)]
     sampling: Sampling,
@@ -40,7 +43,8 @@ impl Compare {
     pub fn run(self) -> Result<u8, Error> {
         let mut base =
             Inputs { paths: vec![self.base], run: self.base_run, label: self.base_label }.select()?;
-        let mut new = Inputs { paths: vec![self.new], run: self.run, label: self.label }.select()?;
+        let inputs = Inputs { paths: vec![self.new], run: self.run, label: self.label };
+        let mut new = inputs.select()?;
         // With one folder for both, what is selected for one side is no part of the other.
         if base.runs.len() > new.runs.len() {
             leave_out(&mut base, &new);
@@ -48,6 +52,14 @@ impl Compare {
             leave_out(&mut new, &base);
         }
         let comparison = self.gate.compare([&base, &new], &self.sampling)?;
+        if self.page.are_given() {
+            let contents = Contents {
+                sampling: Some(&self.sampling),
+                comparison: Some(&comparison),
+                ..Contents::default()
+            };
+            self.page.deliver(&inputs, new, contents)?;
+        }
         self.gate.show(&comparison, &self.destination)
     }
 }

@@ -3,6 +3,7 @@
 mod analyze;
 mod bench;
 mod compare;
+mod completions;
 mod doctor;
 mod export;
 mod lines;
@@ -34,6 +35,7 @@ pub enum Command {
     #[command(after_help = "Example:\n  inferprof resume /var/lib/profiling")]
     Resume(pause::Folder),
     Doctor(doctor::Doctor),
+    Completions(completions::Completions),
 }
 
 impl Command {
@@ -49,6 +51,7 @@ impl Command {
             Self::Pause(folder) => folder.pause(),
             Self::Resume(folder) => folder.resume(),
             Self::Doctor(doctor) => doctor.run(),
+            Self::Completions(completions) => completions.run().map(|()| 0),
             Self::Export(export) => export.run().map(|()| 0),
         }
     }

@@ -26,7 +26,7 @@ pub struct Optimize {
     /// Print one JSON object
     #[arg(long, global = true)]
     json: bool,
-    /// Also write optimization_report.md and .json into this folder
+    /// Also write optimization_report.md, .json and .html into this folder
     #[arg(short, long, value_name = "DIR", global = true)]
     output: Option<PathBuf>,
 }

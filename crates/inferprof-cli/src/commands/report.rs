@@ -11,23 +11,25 @@ use inferprof_report::sections::{Layout, page, write_csv, write_json};
 
 use crate::file_sets::save_baseline;
 use crate::gate::GateFlags;
+use crate::html::{Contents, PageFlags};
 use crate::inputs::{Inputs, choice_of_latest};
 use crate::output::is_kind;
 use crate::sampling::{Sampling, gather};
 use crate::{Error, output};
 
-/// Show where the time goes: the section tree with its statistics, charts and baselines
+/// Show where the time goes: the section tree with its statistics, an HTML page, charts and baselines
 #[derive(clap::Args)]
-#[command(
-    after_help = "Examples:\n  inferprof report profiling --include request/ --steady-state-skip 3 -o reports\n  \
-                        inferprof report profiling --aggregate --save-baseline baselines"
-)]
+#[command(after_help = "Examples:\n  inferprof report profiling --html report.html\n  \
+                        inferprof report profiling --include request/ --steady-state-skip 3 -o reports\n  \
+                        inferprof report profiling --aggregate --save-baseline baselines")]
 pub struct Report {
     #[command(flatten)]
     inputs: Inputs,
     /// Print one JSON object, for the latest run or the pool
     #[arg(long)]
     json: bool,
+    #[command(flatten)]
+    page: PageFlags,
     /// Pool the samples of all selected runs
     #[arg(long)]
     aggregate: bool,
@@ -48,7 +50,7 @@ pub struct Report {
     /// Draw no chart at all
     #[arg(long)]
     summary_only: bool,
-    /// The charts' title
+    /// The title of the charts and of the page
     #[arg(long)]
     title: Option<String>,
     /// Put before the title, in square brackets
@@ -78,6 +80,26 @@ impl Report {
         let catalog = self.inputs.select()?;
         // First, so that a baseline saved into the same folder is not compared with itself.
         let comparison = self.comparison(&catalog)?;
+        if !self.page.are_given() || self.json || self.output.is_some() || self.save_baseline.is_some() {
+            self.print_and_save(&catalog, comparison.as_ref())?;
+        }
+        if self.page.are_given() {
+            let contents = Contents {
+                title: self.title.as_deref().map(|title| self.tagged(title)),
+                sampling: Some(&self.sampling),
+                is_pool: self.aggregate,
+                comparison: comparison.as_ref(),
+            };
+            self.page.deliver(&self.inputs, catalog, contents)?;
+        }
+        Ok(())
+    }
+
+    fn tagged(&self, title: &str) -> String {
+        self.tag.as_ref().map(|tag| format!("[{tag}] ")).unwrap_or_default() + title
+    }
+
+    fn print_and_save(&self, catalog: &Catalog, comparison: Option<&Comparison>) -> Result<(), Error> {
         let skip = self.sampling.skip(&[&catalog.runs])?.unwrap_or(0);
         let is_single = self.json || self.aggregate || self.output.as_deref().is_some_and(is_one_file);
         if !is_single {
@@ -85,18 +107,18 @@ impl Report {
         }
         if let Some(parent) = &self.save_baseline {
             let folder = save_baseline(&catalog.runs, skip, parent)?;
-            self.save(&self.part(&catalog.runs, skip, true)?, &folder, &catalog)?;
+            self.save(&self.part(&catalog.runs, skip, true)?, &folder, catalog)?;
         }
         for index in 0..if is_single { 1 } else { catalog.runs.len() } {
             let part = if is_single {
-                self.single_part(&catalog, skip)?
+                self.single_part(catalog, skip)?
             } else {
                 self.part(&catalog.runs[index..=index], skip, false)?
             };
             output::warn(&part.report.warnings);
-            self.output.as_deref().map(|target| self.save(&part, target, &catalog)).transpose()?;
+            self.output.as_deref().map(|target| self.save(&part, target, catalog)).transpose()?;
             output::print(|out| match self.json {
-                true => write_json(&part.report, comparison.as_ref(), out),
+                true => write_json(&part.report, comparison, out),
                 false => write!(
                     out,
                     "{}{}",
@@ -105,7 +127,7 @@ impl Report {
                 ),
             })?;
         }
-        self.finish(comparison.as_ref())
+        self.finish(comparison)
     }
 
     fn finish(&self, comparison: Option<&Comparison>) -> Result<(), Error> {
@@ -125,7 +147,7 @@ impl Report {
                 let pooled = if self.aggregate { " --aggregate" } else { "" };
                 writeln!(
                     out,
-                    "\nTo draw the charts:\n  inferprof report {}{pooled} -o reports",
+                    "\nTo see it all on one page, or to draw the charts:\n  inferprof report {0}{pooled} --open\n  inferprof report {0}{pooled} -o reports",
                     self.inputs.as_arguments()
                 )?;
             }
@@ -195,8 +217,7 @@ impl Report {
                 false => write_csv(report, out),
             })?;
         }
-        let tag = self.tag.as_ref().map(|tag| format!("[{tag}] ")).unwrap_or_default();
-        let title = tag + self.title.as_ref().unwrap_or(stem);
+        let title = self.tagged(self.title.as_ref().unwrap_or(stem));
         let charts = [
             (self.no_box, "boxplot", box_plot as fn(&[Shape], &str) -> Picture),
             (self.no_hist, "histograms", histograms),

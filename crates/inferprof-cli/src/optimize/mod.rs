@@ -1,5 +1,6 @@
 //! The optimisation loop. All that it keeps lies under the repository's git folder.
 
+mod baseline;
 mod changes;
 mod guard;
 mod judge;

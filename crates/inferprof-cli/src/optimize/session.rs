@@ -4,28 +4,24 @@ use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use inferprof::format::LOG_EXTENSION;
 use inferprof::internal::Settings;
-use inferprof_analysis::gpu::{Options, Study, Verdict};
 use inferprof_analysis::lines::LineReport;
-use inferprof_analysis::optimize::{Journal, Metric, Round, Stop, Target};
-use inferprof_profile::read::Catalog;
+use inferprof_analysis::optimize::{Journal, Metric, Stop, Target};
 use inferprof_report::lines::hotspot_json;
 use inferprof_report::optimize::{View, page, write_json};
 use serde::{Deserialize, Serialize};
 
 use super::changes;
-use super::measure::{Ran, Runner};
+use super::measure::Runner;
 use super::plan::Plan;
 use super::trees::{Tree, Trees};
-use crate::inputs::load_latest_for_gpu;
-use crate::line_profiling::{blamed, load_run};
+use crate::inputs::Inputs;
+use crate::line_profiling::load_run;
 use crate::python_startup::Startup;
 use crate::worktree::git;
-use crate::{Error, output};
+use crate::{Error, html, output};
 
-pub const BASELINE_LABEL: &str = "round0_baseline";
-const STATE_FILE: &str = "optimize.json";
+pub(super) const STATE_FILE: &str = "optimize.json";
 
 #[derive(Serialize, Deserialize)]
 pub struct Session {
@@ -34,7 +30,7 @@ pub struct Session {
     pub(super) journal: Journal,
     pub(super) is_by_hand: bool,
     /// The user's state, and the last kept change on top of it.
-    base: String,
+    pub(super) base: String,
     pub(super) head: String,
     /// The ranges that the GPU waits for.
     pub(super) ranges: Vec<String>,
@@ -63,15 +59,6 @@ fn lock() -> Result<File, Error> {
     Ok(file)
 }
 
-/// For a command that must work on the code as it stands.
-fn required<T>(ran: Ran<T>, what: &str) -> Result<T, Error> {
-    ran?.map_err(|failure| {
-        let (ending, end_of_output) = failure.detail.split_once('\n').unwrap_or((&failure.detail, ""));
-        end_of_output.lines().for_each(|line| output::note(&format!("| {line}")));
-        Error::Usage(format!("{what}: {ending}"))
-    })
-}
-
 impl Session {
     pub fn read() -> Result<Self, Error> {
         let path = home()?.join(STATE_FILE);
@@ -89,6 +76,12 @@ impl Session {
             )));
         }
         Ok(session)
+    }
+
+    /// The finished loop whose recordings are in this folder.
+    pub fn that_recorded(folder: &Path) -> Option<Self> {
+        let state = fs::read_to_string(folder.canonicalize().ok()?.with_file_name(STATE_FILE)).ok()?;
+        serde_json::from_str(&state).ok()
     }
 
     pub fn is_under_way() -> Result<bool, Error> {
@@ -164,83 +157,8 @@ impl Session {
         Ok(session)
     }
 
-    fn remove_trees(&self) {
+    pub(super) fn remove_trees(&self) {
         [Tree::Work, Tree::Old, Tree::New].into_iter().for_each(|tree| self.trees.remove(tree));
-    }
-
-    /// If this fails there is nothing to go on from, so nothing is left behind.
-    fn take_baseline(&mut self) -> Result<(), Error> {
-        self.measure_baseline().inspect_err(|_| {
-            self.remove_trees();
-            let _ = fs::remove_dir_all(&self.trees.folder);
-            let _ = fs::remove_file(self.trees.folder.with_file_name(STATE_FILE));
-        })?;
-        match self.journal.stop_reason {
-            Some(reason) => self.finish(reason),
-            None => self.save(),
-        }
-    }
-
-    fn measure_baseline(&mut self) -> Result<(), Error> {
-        self.trees.check_out(Tree::New, &self.base)?;
-        let runner = self.runner()?;
-        output::note(&format!("{BASELINE_LABEL}: testing, measuring and profiling the code as it is"));
-        required(
-            runner.test(&self.trees.tests_for(&self.base, &[], &[])?),
-            "the tests fail on the untouched code",
-        )?;
-        let mut warnings = Vec::new();
-        if !runner.startup.take_loaded() {
-            warnings.push("the tests started no Python that keeps our PYTHONPATH; make sure that they import the code from their working directory, or they will pass whatever is changed".to_owned());
-        }
-        let (unchanged, recordings) = ("the benchmark fails on the untouched code", runner.recordings());
-        let figures = required(
-            runner.bench(Tree::New, &recordings, BASELINE_LABEL, self.plan.gpu_trace.as_ref()),
-            unchanged,
-        )?;
-        let metric = figures.deciding_metric(self.plan.metric.as_ref())?;
-        let is_redirected = runner.startup.take_loaded();
-        warnings.splice(..0, runner.startup.findings()?);
-        let traced = self
-            .plan
-            .trace
-            .clone()
-            .map_or_else(|| figures.settings.files(LOG_EXTENSION).collect(), |trace| vec![trace]);
-        let gpu = ask_gpu(&traced)?;
-        let (mut ranges, mut report) =
-            (gpu.as_ref().map(|(_, _, ranges)| ranges.clone()).unwrap_or_default(), None);
-        if gpu.as_ref().is_none_or(|(verdict, ..)| *verdict != Verdict::GpuBound) {
-            report = Some(required(runner.profile(BASELINE_LABEL, &ranges, Vec::new()), unchanged)?);
-            if !ranges.is_empty() && report.as_ref().is_some_and(|report| report.hotspots.is_empty()) {
-                ranges.clear();
-                report = Some(required(runner.profile(BASELINE_LABEL, &ranges, Vec::new()), unchanged)?);
-            }
-        }
-        let files = report.iter().flat_map(|report| &report.functions).map(|function| &function.timed.file);
-        if let Some(file) =
-            files.filter(|_| !is_redirected).find(|file| self.trees.is_users_own(file, &self.base))
-        {
-            return Err(Error::Usage(format!(
-                "the benchmark runs {file} from your own checkout, where no change can reach it; have it keep PYTHONPATH, and not use python -I or -E"
-            )));
-        }
-        self.trees.check_out(Tree::Work, &self.base)?;
-        let journal = &mut self.journal;
-        (journal.metric, journal.baseline, journal.warnings, self.ranges) =
-            (metric, figures.values, warnings, ranges);
-        journal.gpu_summary = gpu.map(|(_, summary, _)| summary);
-        journal.rounds.push(Round { label: BASELINE_LABEL.into(), is_over: true, ..Round::default() });
-        match &report {
-            Some(report) => {
-                journal.warnings.extend(
-                    report.warnings.iter().filter(|warning| !warning.contains("already running")).cloned(),
-                );
-                self.note_affinity(report);
-                self.adopt_profile(report);
-            }
-            None => journal.stop_reason = Some(Stop::GpuBound),
-        }
-        Ok(())
     }
 
     pub(super) fn runner(&self) -> Result<Runner<'_>, Error> {
@@ -312,6 +230,7 @@ impl Session {
         self.is_finished = true;
         self.save()?;
         self.remove_trees();
+        fs::copy(self.trees.folder.with_file_name(STATE_FILE), self.trees.folder.join(STATE_FILE))?;
         self.save_reports(&self.trees.folder)
     }
 
@@ -368,25 +287,16 @@ impl Session {
         output::save(&folder.join("optimization_report.md"), |out| {
             out.write_all(page(&view, true).markdown().as_bytes())
         })?;
+        let inputs = Inputs {
+            paths: vec![self.trees.folder.join("profiling")],
+            run: self.profile.clone(),
+            label: None,
+        };
+        // A loop that ends at the GPU's verdict may have recorded nothing.
+        if let Some(catalog) = inputs.select().ok().filter(|_| self.is_finished) {
+            let contents = html::Contents { title: Some(self.plan.bench.clone()), ..Default::default() };
+            html::save(&folder.join("optimization_report.html"), &inputs, catalog, contents)?;
+        }
         output::save_quietly(&folder.join("optimization_report.json"), |out| write_json(&view, out))
     }
-}
-
-/// The verdict, the answer in words and the blamed ranges; None without GPU data.
-fn ask_gpu(paths: &[PathBuf]) -> Result<Option<(Verdict, String, Vec<String>)>, Error> {
-    if paths.is_empty() {
-        return Ok(None);
-    }
-    let profile = load_latest_for_gpu(&Catalog::discover(paths)?)?;
-    let analysis = Study::new(&profile, &Options::default()).analyse();
-    let verdict = analysis.verdict();
-    let result = inferprof_report::gpu::to_json(&inferprof_report::gpu::Outcome {
-        analysis,
-        baseline: None,
-        lanes: None,
-        workflow: None,
-        inputs: String::new(),
-    });
-    let summary = result["summary"].as_str().unwrap_or_default().to_owned();
-    Ok((verdict != Verdict::NoGpuData).then(|| (verdict, summary, blamed::ranges(&result))))
 }

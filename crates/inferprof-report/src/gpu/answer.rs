@@ -117,11 +117,18 @@ pub fn qualification(analysis: &Analysis) -> Option<String> {
     }
 }
 
+pub fn comparing_command(outcome: &Outcome) -> (&'static str, String) {
+    (
+        "After a change, to see what it gained",
+        format!("inferprof analyze NEW_TRACE --baseline {}", outcome.inputs),
+    )
+}
+
 /// What the command is for, and the command.
 pub fn next_command(outcome: &Outcome) -> (&'static str, String) {
     let Outcome { analysis, inputs, .. } = outcome;
     let analyze = |flags: &str| format!("inferprof analyze {inputs} {flags}");
-    let compare = format!("inferprof analyze NEW_TRACE --baseline {inputs}");
+
     let has_stacks = analysis.headline.as_ref().is_some_and(|headline| headline.with_stacks);
     match analysis.findings.first().map(|finding| &finding.cause) {
         _ if analysis.headline.is_none() => {
@@ -135,10 +142,10 @@ pub fn next_command(outcome: &Outcome) -> (&'static str, String) {
             ("After recording again", "inferprof analyze NEW_TRACE".to_owned())
         }
         Some(cause) if cause.is_profilers_own() => {
-            ("After recording again, to see what the profiler added", compare)
+            ("After recording again, to see what the profiler added", comparing_command(outcome).1)
         }
         Some(Cause::HostCode { .. }) if has_stacks => ("To see which functions it is", analyze("--by frame")),
-        Some(_) if outcome.baseline.is_none() => ("After a change, to see what it gained", compare),
+        Some(_) if outcome.baseline.is_none() => comparing_command(outcome),
         _ => ("To see the timeline", analyze("--timeline timeline.png")),
     }
 }

@@ -20,6 +20,14 @@ pub fn page(outcome: &Outcome) -> Document {
     if !analysis.findings.iter().any(|finding| finding.cause.is_profilers_own()) {
         qualification(analysis).into_iter().for_each(|note| page.paragraph(0, note));
     }
+    page.append(evidence_page(outcome));
+    let (purpose, command) = next_command(outcome);
+    page.lines([format!("{purpose}:"), format!("  {command}")]);
+    page
+}
+
+pub fn evidence_page(outcome: &Outcome) -> Document {
+    let (analysis, mut page) = (&outcome.analysis, Document::default());
     if let Some((comparison, _)) = &outcome.baseline {
         baseline(&mut page, comparison);
     }
@@ -45,8 +53,6 @@ pub fn page(outcome: &Outcome) -> Document {
             .iter()
             .map(|lanes| format!("Timeline: {}", crate::chart::timeline::totals(&lanes.totals).join(", "))),
     );
-    let (purpose, command) = next_command(outcome);
-    page.lines([format!("{purpose}:"), format!("  {command}")]);
     page
 }
 

@@ -9,7 +9,7 @@ use crate::units::{count, counted, length, time};
 pub use data::{hotspot_json, to_json, write_json};
 pub use page::{changes_page, hotspots_page, page};
 
-fn evidence(hotspot: &Hotspot) -> String {
+pub(crate) fn evidence(hotspot: &Hotspot) -> String {
     let sign = match hotspot.sign.strip_prefix("line ") {
         Some(rest) => format!("Line {rest}"),
         None => format!("It {}", hotspot.sign),

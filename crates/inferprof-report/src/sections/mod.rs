@@ -6,6 +6,7 @@ mod speedscope;
 
 pub use data::{write_csv, write_json};
 pub use page::{Layout, describe_run, page};
+pub(crate) use page::{extras_page, facts};
 pub use speedscope::write_speedscope;
 
 pub(crate) fn better_name(better: inferprof_profile::Better) -> &'static str {

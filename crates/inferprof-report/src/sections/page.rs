@@ -1,6 +1,4 @@
-use inferprof_analysis::sections::{
-    Clock, RunSummary, SectionReport, SectionRow, SectionStatistics, TracingCost,
-};
+use inferprof_analysis::sections::{Clock, SectionReport, SectionRow, SectionStatistics, TracingCost};
 use inferprof_profile::{Nanos, PathId, Run};
 
 use super::better_name;
@@ -28,7 +26,7 @@ pub fn page(report: &SectionReport, layout: Layout) -> Document {
     match &report.runs[..] {
         [only] => {
             page.title(format!("Run {}", describe_run(&only.run)));
-            page.lines(facts(only));
+            page.lines(facts(report));
         }
         runs => {
             page.title(format!("{} runs, pooled", runs.len()));
@@ -45,6 +43,20 @@ pub fn page(report: &SectionReport, layout: Layout) -> Document {
         page.lines(["No sections.".to_owned()]);
     }
     page.table("Sections", tree(report, layout));
+    if layout == Layout::Brief && report.rows.len() > BRIEF_ROWS {
+        page.lines([format!("… and {} more rows.", count(report.rows.len() - BRIEF_ROWS))]);
+    }
+    page.append(extras_page(report));
+    if layout != Layout::Brief {
+        page.table("Hottest by mean", hottest(report, &report.hottest_by_mean));
+        page.table("Hottest by P99", hottest(report, &report.hottest_by_p99));
+    }
+    page
+}
+
+/// What the tree does not say.
+pub fn extras_page(report: &SectionReport) -> Document {
+    let mut page = Document::default();
     page.lines(report.sections().any(|(_, section)| section.clock == Clock::GpuEvent).then(|| {
         "With the clock gpu_event, figures are the GPU's time between two events, idle time included; Self and Host mean are the host's.".to_owned()
     }));
@@ -59,14 +71,7 @@ pub fn page(report: &SectionReport, layout: Layout) -> Document {
         })
     }));
     page.lines(report.runs.iter().filter_map(|run| run.gpu_trace.as_ref()).map(tracing_cost));
-    if layout == Layout::Brief && report.rows.len() > BRIEF_ROWS {
-        page.lines([format!("… and {} more rows.", count(report.rows.len() - BRIEF_ROWS))]);
-    }
     page.table("Mean by rank", by_rank(report));
-    if layout != Layout::Brief {
-        page.table("Hottest by mean", hottest(report, &report.hottest_by_mean));
-        page.table("Hottest by P99", hottest(report, &report.hottest_by_p99));
-    }
     let frames = report.sections().filter_map(|(path, section)| {
         let fps = three_digits(section.fps?);
         Some([report.full_path(path), time(section.time.mean), fps])
@@ -107,7 +112,9 @@ fn tracing_cost(cost: &TracingCost) -> String {
     )
 }
 
-fn facts(summary: &RunSummary) -> Vec<String> {
+/// Of the latest run.
+pub fn facts(report: &SectionReport) -> Vec<String> {
+    let Some(summary) = report.runs.last() else { return Vec::new() };
     let fact = |key: &str| summary.run.metadata.get(key);
     let worded = |prefix: &str, key| fact(key).map(|value| format!("{prefix}{value}"));
     let git = fact("git_sha").map(|sha| {

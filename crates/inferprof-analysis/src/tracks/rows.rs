@@ -1,0 +1,114 @@
+//! Stacks one track's items into rows, and merges those too short to be worth their bytes.
+
+use inferprof_profile::{Interval, Nanos};
+use rustc_hash::FxHashMap;
+
+const MOST_ROWS: usize = 48;
+
+#[derive(Clone, Copy)]
+pub struct Item {
+    pub interval: Interval,
+    pub label: u32,
+    pub detail: Option<u32>,
+}
+
+/// One item, or several short ones under the label that has most of their time.
+#[derive(Debug, PartialEq)]
+pub struct Slice {
+    pub interval: Interval,
+    pub label: u32,
+    pub detail: Option<u32>,
+    pub count: usize,
+    pub covered: Nanos,
+}
+
+/// Each item goes below the deepest one that holds it, on the first row that is free.
+pub fn stack(mut items: Vec<Item>, too_deep: &mut usize) -> Vec<Vec<Item>> {
+    items.sort_by_key(|item| item.interval.nesting_order());
+    let mut rows = Vec::<Vec<Item>>::new();
+    for item in items {
+        let end = |row: &Vec<Item>| row.last().map(|last| last.interval.end);
+        let is_busy = |row: &Vec<Item>| end(row) > Some(item.interval.start);
+        let below = rows
+            .iter()
+            .rposition(|row| is_busy(row) && end(row) >= Some(item.interval.end))
+            .map_or(0, |row| row + 1);
+        let depth = below + rows[below..].iter().take_while(|row| is_busy(row)).count();
+        match rows.get_mut(depth) {
+            Some(row) => row.push(item),
+            None if depth < MOST_ROWS => rows.push(vec![item]),
+            None => *too_deep += 1,
+        }
+    }
+    rows
+}
+
+fn groups(mut rest: &[Item], grain: Option<Nanos>) -> impl Iterator<Item = &[Item]> {
+    std::iter::from_fn(move || {
+        let start = rest.first()?.interval.start;
+        let fits = |item: &&Item| grain.is_some_and(|grain| item.interval.end - start <= grain);
+        rest.split_off(..rest.iter().take_while(fits).count().max(1))
+    })
+}
+
+/// The finest grain that leaves no more than `most` slices; None if they fit as they are.
+pub fn grain(tracks: &[Vec<Vec<Item>>], whole: Nanos, most: usize) -> Option<Nanos> {
+    let fits = |grain: &Option<Nanos>| {
+        tracks.iter().flatten().flat_map(|row| groups(row, *grain)).nth(most).is_none()
+    };
+    let round = (0..18).flat_map(|power| [1, 2, 5].map(|digit| Nanos(digit * 10_i64.pow(power))));
+    let mut candidates = [None].into_iter().chain(round.take_while(|grain| *grain < whole).map(Some));
+    candidates.find(fits).unwrap_or(Some(whole))
+}
+
+pub fn merge(row: &[Item], grain: Option<Nanos>) -> Vec<Slice> {
+    let slice = |group: &[Item]| {
+        let mut by_label = FxHashMap::<u32, Nanos>::default();
+        group.iter().for_each(|item| *by_label.entry(item.label).or_default() += item.interval.length());
+        Slice {
+            interval: group[0].interval.hull(group[group.len() - 1].interval),
+            label: by_label
+                .iter()
+                .max_by_key(|(label, time)| (**time, **label))
+                .map_or(0, |(label, _)| *label),
+            detail: group[0].detail.filter(|_| group.len() == 1),
+            count: group.len(),
+            covered: by_label.into_values().sum(),
+        }
+    };
+    groups(row, grain).map(slice).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use inferprof_profile::Time;
+
+    use super::*;
+
+    fn items(times: &[(i64, i64)]) -> Vec<Item> {
+        let item = |(label, &(start, end)): (u32, &(i64, i64))| Item {
+            interval: Interval::new(Time(start), Time(end)),
+            label,
+            detail: None,
+        };
+        (0..).zip(times).map(item).collect()
+    }
+
+    #[test]
+    fn children_go_below_and_a_chain_of_overlaps_needs_two_rows() {
+        let rows = stack(items(&[(0, 10), (2, 4), (5, 15), (12, 20), (18, 25), (19, 20)]), &mut 0);
+        let labels: Vec<Vec<_>> =
+            rows.iter().map(|row| row.iter().map(|item| item.label).collect()).collect();
+        assert_eq!(labels, [vec![0, 3], vec![1, 2, 4], vec![5]]);
+    }
+
+    #[test]
+    fn merging_keeps_counts_time_and_long_items() {
+        let tracks = [vec![items(&[(0, 1), (2, 5), (6, 7), (8, 500), (600, 601)])]];
+        assert_eq!(grain(&tracks, Nanos(601), 5), None);
+        let slices = merge(&tracks[0][0], grain(&tracks, Nanos(601), 3));
+        let figures: Vec<_> =
+            slices.iter().map(|slice| (slice.label, slice.count, slice.covered.0)).collect();
+        assert_eq!(figures, [(1, 3, 5), (3, 1, 492), (4, 1, 1)]);
+    }
+}
