@@ -3,6 +3,7 @@ import os
 import re
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -131,8 +132,9 @@ def test_many_tasks_share_tracks(show, folder):
         for batch in range(10):
             await asyncio.gather(*(asyncio.create_task(request(), name=f"client {batch}") for _ in range(3)))
 
-    with inferprof.record(folder):
-        asyncio.run(serve())
+    # Playwright's own event loop runs in this thread.
+    with inferprof.record(folder), ThreadPoolExecutor() as pool:
+        pool.submit(asyncio.run, serve()).result()
     page = show(folder)
     assert page.locator(".track:not(.axis)").all_inner_texts() == ["Tasks 1", "Tasks 2", "Tasks 3"]
     page.locator(".tracks").press("ArrowDown")
