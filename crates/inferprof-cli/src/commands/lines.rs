@@ -14,7 +14,7 @@ const SHOWN: usize = 5;
 #[derive(clap::Args)]
 #[command(
     after_help = "Examples:\n  inferprof run --drill-down -- python serve.py\n  inferprof lines profiling\n  \
-                        inferprof lines profiling --label after --baseline profiling --base-label before"
+                        inferprof lines after --baseline before"
 )]
 pub struct Lines {
     #[command(flatten)]

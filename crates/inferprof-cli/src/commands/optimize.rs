@@ -10,7 +10,7 @@ use crate::{Error, output};
 #[derive(clap::Args)]
 #[command(
     after_help = "Examples:\n  inferprof optimize --bench 'python bench.py' --test 'pytest -q {tests}'\n  \
-                        inferprof optimize --bench 'python bench.py' --test pytest --agent 'my-agent --stdin'"
+                        inferprof optimize --bench 'python bench.py' --test pytest --agent my-agent"
 )]
 #[command(args_conflicts_with_subcommands = true, subcommand_negates_reqs = true)]
 #[command(mut_arg("bench", |bench| bench.required(false).required_unless_present("resume")))]
