@@ -43,6 +43,11 @@ def test_every_integer_figure_is_exact(shared, analysed):
             assert sum(row["count"] for row in device["gap_histogram"]) == figures["gaps"], file
 
 
+def test_a_tracers_own_rows_are_no_processes(cli, shared):
+    (run,) = cli.json("report", shared / "corpus/kineto/b200_vllm_eager_tp8.json.gz")["runs"]
+    assert run["processes"] == 1
+
+
 def test_eager_vllm(analysed):
     analysis = analysed("b200")
     assert kinds(analysis) == ["launch_bound", "cold_start"]

@@ -43,13 +43,21 @@ impl PageFlags {
         self.html.is_some() || self.open
     }
 
-    pub fn deliver(&self, inputs: &Inputs, catalog: Catalog, contents: Contents) -> Result<(), Error> {
+    pub fn deliver(
+        &self,
+        inputs: &Inputs,
+        catalog: Catalog,
+        contents: Contents,
+        printed_elsewhere: &[String],
+    ) -> Result<(), Error> {
         let path = match &self.html {
             Some(path) => path.clone(),
             // The browser reads it after we have ended.
             None => tempfile::Builder::new().prefix("inferprof-").tempdir()?.keep().join("report.html"),
         };
-        output::warn(&save(&path, inputs, catalog, contents)?);
+        let mut warnings = save(&path, inputs, catalog, contents)?;
+        warnings.retain(|warning| !printed_elsewhere.contains(warning));
+        output::warn(&warnings);
         if self.open
             && let Err(error) = opener::open_browser(std::path::absolute(&path)?)
         {

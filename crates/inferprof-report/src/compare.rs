@@ -41,6 +41,15 @@ pub(crate) fn doubt(doubt: &Doubt) -> String {
 }
 
 pub(crate) fn summary(comparison: &Comparison) -> String {
+    let outcome = match comparison.outcome {
+        Outcome::Regression => "Regression",
+        Outcome::Pass => "Pass",
+        Outcome::Inconclusive => "Inconclusive",
+    };
+    format!("{outcome}: {}", reason(comparison))
+}
+
+pub(crate) fn reason(comparison: &Comparison) -> String {
     let threshold = number(comparison.threshold * 100.0);
     let runs = format!(
         "{} against {}",
@@ -54,12 +63,10 @@ pub(crate) fn summary(comparison: &Comparison) -> String {
                 .as_ref()
                 .map(|inner| format!(", mostly because of {inner}"))
                 .unwrap_or_default();
-            format!("Regression: {name} is {:.1}% worse{inside} ({runs}).", row.worsening * 100.0)
+            format!("{name} is {:.1}% worse{inside} ({runs}).", row.worsening * 100.0)
         }
-        (Outcome::Pass, _) => format!("Pass: nothing that matters is more than {threshold}% worse ({runs})."),
-        _ => format!(
-            "Inconclusive: a regression of over {threshold}% is neither shown nor ruled out ({runs})."
-        ),
+        (Outcome::Pass, _) => format!("nothing that matters is more than {threshold}% worse ({runs})."),
+        _ => format!("a regression of over {threshold}% is neither shown nor ruled out ({runs})."),
     }
 }
 

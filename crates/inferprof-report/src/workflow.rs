@@ -41,7 +41,7 @@ pub fn advice(workflow: &Workflow) -> Option<String> {
         .map(|step| step.name.as_str())
         .collect();
     let hidden = (!hidden.is_empty()).then(|| {
-        format!(" A faster {} would gain nothing, since a slower step runs beside it.", hidden.join(" or "))
+        format!(" A faster {} would gain nothing, since slower work runs meanwhile.", hidden.join(" or "))
     });
     Some(format!(
         "Start with {}, which holds each run up for {}.{}",

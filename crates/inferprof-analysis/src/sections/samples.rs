@@ -1,7 +1,7 @@
 //! Gathers each section's durations, so that a profile can be dropped before the next is read.
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use inferprof_profile::*;
 use serde::Serialize;
@@ -139,7 +139,7 @@ impl Samples {
         self.warnings.extend(profile.warnings.iter().cloned());
         let wall =
             profile.spans.intervals.iter().copied().reduce(Interval::hull).unwrap_or_default().length();
-        let (processes, steps) = (profile.processes.len(), profile.step_ends.len());
+        let (processes, steps) = (count_processes(profile), profile.step_ends.len());
         self.runs.push(RunSummary {
             run: profile.run.clone(),
             processes,
@@ -233,4 +233,13 @@ fn after_warm_up<'a>(profile: &Profile, rows: &'a [u32], skip: usize) -> Cow<'a,
     sorted.sort_by_key(|&row| (process(row), profile.spans.intervals[row as usize].start));
     let by_process = sorted.chunk_by(|&a, &b| process(a) == process(b));
     by_process.flat_map(|rows| past_warm_up(rows, skip)).copied().collect()
+}
+
+fn count_processes(profile: &Profile) -> usize {
+    if profile.run.format == Format::Recording {
+        return profile.processes.len();
+    }
+    // A tracer gives its own bookkeeping rows process ids too.
+    let lanes = profile.spans.lanes.iter().chain(profile.ranges.iter().map(|range| &range.lane));
+    lanes.map(|lane| profile.lane(*lane).process.0).collect::<BTreeSet<_>>().len().max(1)
 }

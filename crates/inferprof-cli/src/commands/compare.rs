@@ -58,7 +58,7 @@ impl Compare {
                 comparison: Some(&comparison),
                 ..Contents::default()
             };
-            self.page.deliver(&inputs, new, contents)?;
+            self.page.deliver(&inputs, new, contents, &comparison.warnings)?;
         }
         self.gate.show(&comparison, &self.destination)
     }

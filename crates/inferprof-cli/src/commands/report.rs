@@ -90,7 +90,7 @@ impl Report {
                 is_pool: self.aggregate,
                 comparison: comparison.as_ref(),
             };
-            self.page.deliver(&self.inputs, catalog, contents)?;
+            self.page.deliver(&self.inputs, catalog, contents, &[])?;
         }
         Ok(())
     }

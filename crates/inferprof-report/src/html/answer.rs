@@ -278,7 +278,11 @@ fn of_comparison(page: &Page, comparison: &Comparison, of_new_run: Answer) -> An
     let mut answer = Answer {
         verdict: verdict.into(),
         tone,
-        summary: compare::summary(comparison),
+        summary: match comparison.outcome {
+            // It starts with a name, whose letter case must stay.
+            Outcome::Regression => compare::reason(comparison),
+            _ => format!("The runs show that {}", compare::reason(comparison)),
+        },
         split: Vec::new(),
         ..of_new_run
     };

@@ -6,6 +6,7 @@ const signed = (change) => (change === null || change === undefined ? "" : `${ch
 
 function changesTable(title, rows, unit, show, threshold) {
   const entries = Object.entries(rows);
+  const anyTail = entries.some(([, row]) => row.p99);
   const rank = ([, row]) => Object.keys(STATUSES).indexOf(row.status);
   const reach = entries.reduce((most, [, row]) => Math.max(most, Math.abs(row.change ?? 0) * 1.25), threshold * 2.5 || 0.1);
   const x = (change) => 110 + Math.max(-1, Math.min(change / reach, 1)) * 106;
@@ -20,10 +21,10 @@ function changesTable(title, rows, unit, show, threshold) {
       el("td", { class: "text name" }, follow ? button(name, follow, { class: "bare" }) : name),
       ["baseline", "new"].map((side) => el("td", {}, row[side + unit] === null ? "" : show(row[side + unit]))),
       el("td", { class: tone }, signed(row.change)), el("td", { class: tone ?? "soft" }, picture),
-      el("td", {}, row.interval?.map(signed).join(" to ")), el("td", {}, signed(row.p99?.change)),
+      el("td", {}, row.interval?.map(signed).join(" to ")), anyTail && el("td", {}, signed(row.p99?.change)),
       el("td", { class: `text ${tone ?? ""}`, title: row.explained_by && `Mostly because of ${row.explained_by}` }, `${sign}\u00a0${row.status}`));
   });
-  const columns = [[title, true], ["Baseline"], ["New"], ["Change"], [""], ["Interval"], ["P99"], ["Status", true]];
+  const columns = [[title, true], ["Baseline"], ["New"], ["Change"], [""], ["Interval"], anyTail && ["P99"], ["Status", true]].filter(Boolean);
   return entries.length > 0 && table(columns, listed, { class: "wide" });
 }
 
