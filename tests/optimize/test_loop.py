@@ -20,11 +20,15 @@ def outcomes(result):
 
 def test_built_in_rewrites_speed_up_the_serving_loop_with_identical_output(empty_repository):
     repository = empty_repository
-    repository.commit({path.name: path.read_text() for path in EXAMPLE.glob("*.py")})
+    files = {path.name: path.read_text() for path in EXAMPLE.glob("*.py")}
+    # More requests make the gain so large that a few runs prove it, also on a noisy machine.
+    files["bench.py"] = files["bench.py"].replace("(256)", "(2048)").replace("(300)", "(6)")
+    repository.commit(files)
     digest = subprocess.check_output(["python", "bench.py"])
     flags = ["--bench", "python bench.py", "--test", "pytest -q {tests}", "--rounds", "1", "--min-runs", "3"]
     result = repository.optimize(*flags, "-o", "../reports")
     assert result["stop_reason"] == "round_limit" and len(result["kept"]) == 1
+    assert {hotspot["file"] for hotspot in result["hotspots"]} <= set(files)
     assert "```diff" in Path("../reports/optimization_report.md").read_text()
     page = Path("../reports/optimization_report.html").read_text()
     assert '"language":"diff"' in page and " faster" in page

@@ -71,7 +71,10 @@ def _is_importing_library(stack: Stack) -> bool:
     )
     if last is None:
         return False
-    imported = files[last + 1] if last + 1 < len(files) else _STANDARD_LIBRARY
+    # A finder, such as the one that leads imports to a worktree, is no part of the program.
+    if last + 1 == len(files) or stack[last + 1][0].co_name == "find_spec":
+        return True
+    imported = files[last + 1]
     return imported.startswith((_STANDARD_LIBRARY, _OWN_FOLDER, "<")) or "-packages" in imported
 
 

@@ -239,7 +239,8 @@ fn count_processes(profile: &Profile) -> usize {
     if profile.run.format == Format::Recording {
         return profile.processes.len();
     }
-    // A tracer gives its own bookkeeping rows process ids too.
+    // A tracer gives its own bookkeeping rows process ids too: Kineto's overhead has -1.
     let lanes = profile.spans.lanes.iter().chain(profile.ranges.iter().map(|range| &range.lane));
-    lanes.map(|lane| profile.lane(*lane).process.0).collect::<BTreeSet<_>>().len().max(1)
+    let busy: BTreeSet<_> = lanes.map(|lane| profile.lane(*lane).process.0 as usize).collect();
+    busy.into_iter().filter(|index| profile.processes[*index].pid != -1).count().max(1)
 }

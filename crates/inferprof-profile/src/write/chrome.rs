@@ -126,6 +126,7 @@ impl<W: Write> TraceWriter<'_, W> {
             };
             self.pids.push(pid);
             let rank = process.rank.map(|rank| format!("rank {rank}: ")).unwrap_or_default();
+            let rank = if process.name.is_empty() { rank.trim_end_matches(": ") } else { &rank };
             self.name("process_name", pid, 0, &format!("{rank}{}", process.name))?;
         }
         Ok(())
