@@ -6,7 +6,7 @@ export PYO3_PYTHON := $(CURDIR)/$(BIN)/python
 # Without this, every test that imports torch compiles it anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo install test test-pythons test-packaging check bench
+.PHONY: demo install test pythons test-pythons test-packaging check bench
 
 demo: install
 	$(BIN)/uv pip install --quiet --python $(BIN)/python --group demo
@@ -24,14 +24,16 @@ test: install
 	cargo test --locked --workspace --exclude inferprof-python
 	$(BIN)/pytest
 
+pythons: $(BIN)/maturin
+	set -e; for version in $(OTHER_PYTHONS); do scripts/environment $$version recorder-test; done
+
 # The recorder's and the line profiler's tests on the other supported versions of Python.
-test-pythons: $(BIN)/maturin
+test-pythons: pythons
 	set -e; for version in $(OTHER_PYTHONS); do \
-		scripts/environment $$version recorder-test; \
 		target/python$$version/bin/pytest tests/recorder tests/lines/test_timing.py tests/lines/test_targets.py tests/lines/test_drill_down.py; \
 	done
 
-test-packaging: $(BIN)/maturin
+test-packaging: install
 	scripts/test-packaging
 
 check: $(BIN)/maturin

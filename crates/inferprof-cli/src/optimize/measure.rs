@@ -148,7 +148,7 @@ impl Runner<'_> {
             let Some(measured) = Measurement::new(&sides, metric) else {
                 return Ok(Err(failure(format!("a run gave no value above zero for {}", metric.name))));
             };
-            output::note(&format!("  {} runs of each: {:.2}×", measured.runs, measured.speedup));
+            output::note(&format!("  after run {} of each: {:.2}×", measured.runs, measured.speedup));
             let verdict = measured.verdict(usize::from(most) - least + 1).filter(|_| measured.runs >= least);
             if verdict.is_some() || measured.runs >= usize::from(most) {
                 return Ok(Ok((measured, verdict.unwrap_or(Outcome::NoProvenGain))));

@@ -22,6 +22,9 @@ pub(crate) fn evidence(hotspot: &Hotspot) -> String {
         );
     } else if let Some(dispatch) = hotspot.dispatch_ns {
         parts.push(match hotspot.compute_ns {
+            Some(compute) if compute.as_f64() == 0.0 => {
+                "That is the cost of starting tensor operations, not of their work.".into()
+            }
             Some(compute) => format!(
                 "About {} starts tensor operations, and {} is their work.",
                 length(dispatch),
