@@ -10,7 +10,7 @@ from inferprof import _environment, _native, _recording, _surroundings, _torch_c
 from inferprof._capture import Trace, TraceBuffer, capture, carry_context, save_trace
 from inferprof._decorator import profile
 from inferprof._load import Profile, load
-from inferprof._native import __version__, annotate, mark, metric, section, step
+from inferprof._native import __version__, annotate, flush_telemetry, mark, metric, section, step
 from inferprof._recording import Recording, record
 
 __all__ = [
@@ -22,6 +22,7 @@ __all__ = [
     "annotate",
     "capture",
     "carry_context",
+    "flush_telemetry",
     "load",
     "mark",
     "metric",

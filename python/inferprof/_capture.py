@@ -68,6 +68,8 @@ class Trace:
         """In Chrome's trace format, with times in microseconds. A section that is still open ends now."""
         now = monotonic_ns() / 1000
         unfinished = [{**event, "dur": round(now - event["ts"], 3)} for _, event in self._open.copy()]
+        if self.dropped and not self._is_over:
+            unfinished.append(self._event("I", "events_dropped", args={"count": self.dropped}))
         return sorted(map(dict, self._events + unfinished), key=lambda event: event["ts"])
 
     def _row(self) -> int:
@@ -90,7 +92,8 @@ class Trace:
 
     def _add(self, event: Event) -> None:
         if not self._is_over:
-            if len(self._events) < MAX_EVENTS:
+            # The sections that were open when the limit was reached are the ones that frame the rest.
+            if len(self._events) < MAX_EVENTS or event["ts"] < self._events[MAX_EVENTS - 1]["ts"]:
                 self._events.append(event)
             else:
                 self.dropped += 1
@@ -206,6 +209,9 @@ class TraceBuffer:
             trace._begin(run := ("workflow_run", "", id(trace)))
             try:
                 yield trace
+            except Exception as error:
+                trace._mark(("workflow_run_error", {"error": type(error).__name__}))
+                raise
             finally:
                 trace._end(run)
 

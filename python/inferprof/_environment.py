@@ -5,6 +5,7 @@ import os
 import sys
 
 from inferprof import _native
+from inferprof._import_hook import when_imported
 
 _LINE_VARIABLES = (
     "INFERPROF_LINES",
@@ -18,12 +19,21 @@ _LINE_VARIABLES = (
 def start() -> None:
     if _is_our_command():
         return
-    _native.start_telemetry()
-    atexit.register(_native.wind_up_telemetry)
+    if _native.start_telemetry():
+        atexit.register(_native.flush_telemetry)
+        when_imported("multiprocessing.util", _flush_as_forked_workers_end)
     if any(map(os.environ.get, _LINE_VARIABLES)):
         from inferprof._lines import start_from_environment
 
         start_from_environment()
+
+
+def _flush_as_forked_workers_end() -> None:
+    """They leave through os._exit, after multiprocessing's finalizers and without those of atexit."""
+    util = sys.modules["multiprocessing.util"]
+    util.register_after_fork(
+        _native, lambda _: util.Finalize(None, _native.flush_telemetry, exitpriority=-100)
+    )
 
 
 def _is_our_command() -> bool:

@@ -70,6 +70,8 @@ class ProfilingMiddleware:
                     asks, receive = await _read_body(receive)
                 if asks:
                     return await self._profile(scope, receive, send)
+        elif scope["type"] == "lifespan":
+            send = _flushing_at_shutdown(send)
         await self.app(scope, receive, send)
 
     async def _profile(self, scope: _Message, receive: _Receive, send: _Send) -> None:
@@ -99,6 +101,17 @@ class ProfilingMiddleware:
                 old.unlink(missing_ok=True)
         except OSError as error:
             warn_once(f"cannot save request traces in {self._folder}: {error.strerror}")
+
+
+def _flushing_at_shutdown(send: _Send) -> _Send:
+    """After SIGTERM, uvicorn shuts the app down and then dies of the signal, so that atexit never runs."""
+
+    async def flushing(message: _Message) -> None:
+        if message["type"].startswith("lifespan.shutdown"):
+            _native.flush_telemetry()
+        await send(message)
+
+    return flushing
 
 
 async def _read_body(receive: _Receive) -> tuple[bool, _Receive]:
@@ -143,7 +156,7 @@ class _Response:
     def __init__(self, trace: Trace, send: _Send) -> None:
         self.name = f"request_{time.time_ns()}_{os.getpid()}.json"
         self.needs_saving = False
-        self._trace, self._send = trace, send
+        self._trace, self._send, self._request_row = trace, send, trace._row()
         self._start: _Message | None = None
         self._body = bytearray()
 
@@ -154,7 +167,11 @@ class _Response:
             is_json = (
                 headers.get(b"content-type", b"").partition(b";")[0].strip().endswith((b"/json", b"+json"))
             )
-            self.needs_saving = message["status"] >= 400
+            if message["status"] >= 400:
+                self.needs_saving = True
+                # The app may answer from another task.
+                failure = self._trace._event("I", "request_error", args={"status": message["status"]})
+                self._trace._add(failure | {"tid": self._request_row})
             if (
                 is_json
                 and b"content-encoding" not in headers

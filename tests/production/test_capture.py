@@ -68,10 +68,12 @@ def test_work_that_outlives_a_capture_adds_nothing_and_an_inner_one_also_feeds_t
 
 
 def test_a_capture_is_bounded():
-    with capture() as trace:
+    with capture() as trace, section("around"):
         for _ in range(100_010):
             work("many")
-    assert (len(trace.chrome_events()), trace.dropped) == (100_000, 10)
+    first, *many, last = trace.chrome_events()
+    assert (first["name"], len(many), trace.dropped) == ("around", 100_000, 10)
+    assert (last["name"], last["args"]) == ("events_dropped", {"count": 10})
 
 
 def test_the_buffer_keeps_the_last_runs(monkeypatch, cli):

@@ -45,6 +45,10 @@ def test_duckdb_reads_the_tables(cli, folder, sections):
     assert duckdb.sql("select name, max(value) from 'tables/metrics.parquet' group by name").fetchall() == [
         ("rate", 3)
     ]
+    with inferprof.record("other"), inferprof.section("without metrics"):
+        pass
+    cli("export", "other", "--to", "parquet", "-o", "tables")
+    assert duckdb.sql("select * from 'tables/metrics.parquet'").fetchall() == []
     assert "needs -o" in cli("export", folder, "--to", "parquet", code=2).stderr
 
 

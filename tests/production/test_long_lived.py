@@ -42,4 +42,5 @@ def test_pause_and_resume_without_a_restart(cli, programs, folder, counts):
         process.stdin.close()
     found = {path.rpartition("/")[2]: count for path, count in counts().items()}
     assert (found["before"], found["after"]) == (3, 3) and "paused" not in found
+    assert inferprof.load(folder).report()["runs"][0]["processes"] == 1
     assert "nowhere" in cli("resume", "nowhere", code=2).stderr

@@ -187,6 +187,27 @@ def test_forked_workers_export_as_instances_of_their_own_and_series_are_capped(c
     assert not list(Path().iterdir())
 
 
+def test_workers_that_multiprocessing_forks_export_as_they_end(collector):
+    url, received = collector
+    program = """if True:
+        import inferprof, multiprocessing
+        child = multiprocessing.get_context("fork").Process(target=inferprof.profile("task")(lambda: None))
+        child.start(), child.join()"""
+    python(program, OTEL_EXPORTER_OTLP_ENDPOINT=url)
+    ((*_, resource),) = received
+    assert points(resource)["inferprof.section.duration", "task"].count == 1
+
+
+def test_a_server_exports_when_sigterm_shuts_it_down(collector, serve):
+    url, received = collector
+    pid = (
+        serve("service", OTEL_EXPORTER_OTLP_ENDPOINT=url).post("/work", params={"name": "last"}).json()["pid"]
+    )
+    os.kill(pid, signal.SIGTERM)
+    eventually(lambda: received)
+    assert points(received[0][2])["inferprof.section.duration", "last"].count == 1
+
+
 def test_a_collector_that_never_answers_holds_nothing_up():
     program = """if True:
         import inferprof, time

@@ -1,9 +1,15 @@
+import asyncio
 import json
 import subprocess
+import time
 from collections import Counter
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
+
+import inferprof
+from inferprof.asgi import ProfilingMiddleware
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
@@ -42,6 +48,71 @@ def test_the_critical_path_and_the_split(cli):
     assert "A faster blur would gain nothing" in " ".join(cli("analyze", "trace.json").stdout.split())
     chosen = cli.json("analyze", "trace.json", "--model-steps", "crop")["workflow"]
     assert chosen["split"]["model_ns"] == 180e3
+
+
+def work(name, category):
+    with inferprof.section(name, category=category):
+        time.sleep(0.002)
+
+
+def test_compiling_inside_a_step_is_not_the_steps_time(cli):
+    events = [
+        span("request", 0, 1100) | {"cat": "request"},
+        span("detect", 0, 1000) | {"cat": "model"},
+        span("jit", 0, 900) | {"cat": "compile"},
+    ]
+    Path("trace.json").write_text(json.dumps(events))
+    workflow = cli.json("analyze", "trace.json")["workflow"]
+    assert workflow["split"] == {"model_ns": 100e3, "transformation_ns": 0, "orchestration_ns": 100e3}
+    assert workflow["steps"][0]["mean_ns"] == workflow["steps"][0]["critical_ns"] == 100e3
+
+
+def test_in_a_recording_steps_follow_their_request_across_threads(cli, folder):
+    async def request(all_begun):
+        with inferprof.section("request", category="request"):
+            await all_begun.wait()
+            with inferprof.section("prepare", category="transform"):
+                await asyncio.to_thread(work, "resize", "transform")
+            await asyncio.to_thread(work, "detect", "model")
+
+    async def serve():
+        all_begun = asyncio.Event()
+        asyncio.get_running_loop().call_later(0.01, all_begun.set)
+        await asyncio.gather(*(request(all_begun) for _ in range(4)))
+
+    with inferprof.record(folder):
+        asyncio.run(serve())
+    workflow = cli.json("analyze", folder)["workflow"]
+    assert workflow["runs"] == 4
+    assert [(step["name"], step["critical_share"]) for step in workflow["steps"]] == [
+        ("prepare", 1),
+        ("detect", 1),
+    ]
+
+
+def test_runs_that_raised_are_left_out_and_a_users_own_error_mark_is_no_failure(cli):
+    buffer = inferprof.TraceBuffer()
+    for number in range(3):
+        with suppress(ZeroDivisionError), buffer.capture():
+            work("detect", "model")
+            inferprof.mark("reprojection_error", pixels=1 / number)
+    output = cli("analyze", inferprof.save_trace(buffer.chrome_events())).stdout
+    assert "the mean of 2 runs, leaving out 1 that failed" in " ".join(output.split())
+
+
+def test_failed_requests_are_left_out_even_if_the_latest_had_no_step(cli):
+    async def app(scope, receive, send):
+        if scope["status"] != 422:
+            work("detect", "model")
+        await send({"type": "http.response.start", "status": scope["status"]})
+
+    async def ignore(message): ...
+
+    scope = {"type": "http", "method": "GET", "path": "/", "headers": [(b"x-inferprof-profile", b"1")]}
+    for status in (200, 500, 422):
+        asyncio.run(ProfilingMiddleware(app, enabled=True)(scope | {"status": status}, None, ignore))
+    workflow = cli.json("analyze", "request_traces")["workflow"]
+    assert (workflow["runs"], workflow["failed_runs"]) == (2, 1)
 
 
 def test_steps_are_sections_for_report_and_compare(cli):

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use inferprof_profile::*;
 use regex_lite::Regex;
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Serialize;
 
 use crate::cover::Cover;
@@ -77,6 +78,7 @@ struct StepRun {
     name: String,
     kind: StepKind,
     interval: Interval,
+    length: Nanos,
     code: Nanos,
     is_critical: bool,
 }
@@ -108,12 +110,42 @@ fn mark_critical_path(steps: &mut [StepRun]) {
     steps.sort_by_key(|step| step.interval.start);
 }
 
+/// Of `rows`, which are in nesting order, those inside no other: on their own lane, or by their path.
+fn outermost(profile: &Profile, rows: &[usize]) -> Vec<usize> {
+    let spans = &profile.spans;
+    let paths: FxHashSet<_> = rows.iter().map(|&row| spans.paths[row]).collect();
+    let mut ends = FxHashMap::default();
+    let is_outermost = |&row: &usize| {
+        let end = ends.entry(spans.lanes[row]).or_insert(Time(i64::MIN));
+        let is_inside = spans.intervals[row].start < *end;
+        *end = spans.intervals[row].end.max(*end);
+        let mut around = profile.paths.ancestry(spans.paths[row]).filter(|path| *path != spans.paths[row]);
+        !is_inside && !around.any(|path| paths.contains(&path))
+    };
+    rows.iter().copied().filter(is_outermost).collect()
+}
+
+/// In order, where a section failed: each mark that has a section's name and then `_error`.
+fn errors(profile: &Profile) -> Vec<(LaneId, Time)> {
+    let Profile { names, paths, marks, .. } = profile;
+    let sections: FxHashSet<_> = paths.ids().map(|path| &names[paths.name(path)]).collect();
+    let is_error =
+        names.matching(|name| name.strip_suffix("_error").is_some_and(|failed| sections.contains(failed)));
+    let mut errors: Vec<_> = marks
+        .iter()
+        .filter(|mark| is_error[mark.name.0 as usize])
+        .map(|mark| (mark.lane, mark.time))
+        .collect();
+    errors.sort_unstable();
+    errors
+}
+
 impl Workflows {
     pub fn new(model_steps: Option<Regex>) -> Self {
         Self { model_steps, ..Self::default() }
     }
 
-    /// Returns whether `profile` has any steps.
+    /// Returns whether `profile` has any runs, even if they ended before their first step.
     pub fn add(&mut self, profile: &Profile) -> bool {
         let (spans, names) = (&profile.spans, &profile.names);
         let of_category = |wanted: &[&str]| {
@@ -129,21 +161,9 @@ impl Workflows {
             runs = of_category(&["request"]);
         }
         let name = |row: usize| &names[profile.paths.name(spans.paths[row])];
-        let steps = if engines.is_empty() {
-            // Only the outermost ones are steps.
-            let mut ends = rustc_hash::FxHashMap::default();
-            let is_outermost = |&row: &usize| {
-                let end = ends.entry(spans.lanes[row]).or_insert(Time(i64::MIN));
-                let is_inside = spans.intervals[row].start < *end;
-                *end = spans.intervals[row].end.max(*end);
-                !is_inside
-            };
-            own.iter().copied().filter(is_outermost).collect()
-        } else {
-            engines.clone()
-        };
+        let steps = if engines.is_empty() { outermost(profile, &own) } else { engines.clone() };
         if steps.is_empty() || runs.is_empty() {
-            return false;
+            return !runs.is_empty();
         }
 
         let mut compiling = of_category(&["compile"]);
@@ -151,10 +171,11 @@ impl Workflows {
         let compilation = Cover::from_iter(compiling.iter().map(|&row| spans.intervals[row]));
         self.compilations += compiling.iter().filter(|&&row| name(row) != COMPILATION[1]).count();
         self.compilation += compilation.length();
+        let less_compiling = |interval: Interval| interval.length() - compilation.length_within(interval);
         let (mut code, mut has_model) = (BTreeMap::<usize, Nanos>::new(), Vec::new());
         for row in profile.rows_named("step_code_execution") {
             *code.entry(profile.holder(&engines, row).unwrap_or(usize::MAX)).or_default() +=
-                spans.intervals[row].length();
+                less_compiling(spans.intervals[row]);
         }
         has_model.extend(
             own.iter()
@@ -180,7 +201,8 @@ impl Workflows {
                 name: name(row).into(),
                 kind,
                 interval,
-                code: code.get(&row).copied().unwrap_or(interval.length()),
+                length: less_compiling(interval),
+                code: code.get(&row).copied().unwrap_or(less_compiling(interval)),
                 is_critical: false,
             };
             profile
@@ -188,20 +210,13 @@ impl Workflows {
                 .into_iter()
                 .for_each(|run| by_run.entry(run).or_default().push(step.clone()));
         }
-        let mut errors: Vec<_> = profile
-            .marks
-            .iter()
-            .filter(|mark| names[mark.name].ends_with("_error"))
-            .map(|mark| (mark.lane, mark.time))
-            .collect();
-        errors.sort_unstable();
+        let errors = errors(profile);
         for (run, mut steps) in by_run {
             let (interval, lane) = (spans.intervals[run], spans.lanes[run]);
             let first_error = errors.get(errors.partition_point(|error| *error < (lane, interval.start)));
             mark_critical_path(&mut steps);
-            let length = interval.length() - compilation.length_within(interval);
             self.executions.push(Execution {
-                length,
+                length: less_compiling(interval),
                 has_failed: first_error.is_some_and(|error| *error <= (lane, interval.end)),
                 steps,
             });
@@ -231,8 +246,7 @@ impl Workflows {
         let mut steps: Vec<_> = by_name.into_values().collect();
         steps.sort_by_key(|(order, _)| *order);
         let step = |(_, all): &(usize, Vec<&StepRun>)| {
-            let (mut lengths, count): (Vec<_>, _) =
-                (all.iter().map(|step| step.interval.length()).collect(), all.len());
+            let (mut lengths, count): (Vec<_>, _) = (all.iter().map(|step| step.length).collect(), all.len());
             let ([p50_ns, max_ns], critical) =
                 (percentiles(&mut lengths, [0.5, 1.0]), all.iter().filter(|step| step.is_critical));
             Step {
@@ -244,7 +258,7 @@ impl Workflows {
                 max_ns,
                 code_mean_ns: all.iter().map(|step| step.code).sum::<Nanos>().as_f64() / count as f64,
                 critical_share: (critical.clone().count() as f64 / runs.len() as f64).min(1.0),
-                critical_ns: per_run(critical.map(|step| step.interval.length()).sum()),
+                critical_ns: per_run(critical.map(|step| step.length).sum()),
             }
         };
         let on_path = |kind| {

@@ -138,14 +138,17 @@ pub fn workflow_of(
 ) -> Result<Option<Workflow>, Error> {
     let mut workflows = Workflows::new(model_steps);
     if workflows.add(latest) && latest.run.format == Format::Chrome {
-        warnings.retain(|warning| Some(warning) != choice_of_latest(catalog).as_ref());
         for stored in catalog.runs.iter().rev().skip(1).filter(|stored| stored.run.format == Format::Chrome) {
             let mut profile = load(stored)?;
             workflows.add(&profile);
             warnings.append(&mut profile.warnings);
         }
     }
-    Ok(workflows.summary())
+    let summary = workflows.summary();
+    if summary.is_some() && latest.run.format == Format::Chrome {
+        warnings.retain(|warning| Some(warning) != choice_of_latest(catalog).as_ref());
+    }
+    Ok(summary)
 }
 
 pub fn choice_of_latest(catalog: &Catalog) -> Option<String> {

@@ -82,11 +82,12 @@ pub fn record_lazily(folder: PathBuf) {
 }
 
 #[pyfunction]
-pub fn start_telemetry() {
-    inferprof_telemetry::start_from_environment();
+pub fn start_telemetry() -> bool {
+    inferprof_telemetry::start_from_environment()
 }
 
 #[pyfunction]
-pub fn wind_up_telemetry(py: Python) {
-    py.detach(inferprof_telemetry::wind_up);
+/// Export the histograms now, waiting at most half a second for the collector.
+pub fn flush_telemetry(py: Python) {
+    py.detach(inferprof_telemetry::export_now);
 }

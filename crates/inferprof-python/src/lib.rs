@@ -26,8 +26,8 @@ mod _native {
         capture::count_captures,
         commands::{check_readable, main, query, write_line_profiler_text},
         control::{
-            active, adopt, child_environment, flag, flush, gpu_trace_path, hold, record_lazily, release,
-            start_telemetry, wind_up, wind_up_telemetry,
+            active, adopt, child_environment, flag, flush, flush_telemetry, gpu_trace_path, hold,
+            record_lazily, release, start_telemetry, wind_up,
         },
         events::{annotate, mark, metric, step},
         extras::{on_collection, set_gpu_trace},

@@ -10,10 +10,10 @@ pub fn answer(workflow: &Workflow) -> String {
     let Workflow { run_mean_ns, split, .. } = workflow;
     let [model, data, rest] = [split.model_ns, split.transformation_ns, split.orchestration_ns]
         .map(|part| percent(part / run_mean_ns.max(1.0)));
-    let failed = match workflow.failed_runs {
-        0 => String::new(),
-        failed if failed == workflow.runs => ", all of which failed".into(),
-        failed => format!(", leaving out {} that failed", count(failed)),
+    let (averaged, failed) = match workflow.failed_runs {
+        0 => (workflow.runs, String::new()),
+        failed if failed == workflow.runs => (failed, ", all of which failed".into()),
+        failed => (workflow.runs - failed, format!(", leaving out {} that failed", count(failed))),
     };
     let compiling = match workflow.compilations {
         0 => String::new(),
@@ -27,7 +27,7 @@ pub fn answer(workflow: &Workflow) -> String {
     format!(
         "A run takes {} (the mean of {}{failed}): {model} in models, {data} in data transformation and {rest} in orchestration. The critical path is {}.{compiling}",
         time(*run_mean_ns),
-        counted(workflow.runs, "run", "runs"),
+        counted(averaged, "run", "runs"),
         workflow.critical_path.join(" → ")
     )
 }
@@ -73,7 +73,8 @@ pub(crate) fn steps_page(workflow: &Workflow) -> Document {
     let headers = ["Step", "Count", "Mean", "P50", "Max", "Own code", "On critical path", "Kind"];
     page.table("Steps", Table::new(&headers).ending_in_text().rows(rows));
     page.lines(workflow.kinds_are_guessed.then(|| {
-        "The kinds are guessed from the steps' names; --model-steps REGEX says which run a model.".into()
+        "The kinds are guessed from the steps' names; analyze --model-steps REGEX says which run a model."
+            .into()
     }));
     page
 }

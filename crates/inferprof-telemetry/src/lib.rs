@@ -58,8 +58,8 @@ fn make_sink() -> Box<dyn Sink> {
     Box::new(Collector::new(process(settings), settings))
 }
 
-/// Starts the exporters that the environment asks for, if any.
-pub fn start_from_environment() {
+/// Starts the exporters that the environment asks for, and returns whether there are any.
+pub fn start_from_environment() -> bool {
     let (otlp, prometheus) = (otlp::Settings::from_environment(), prometheus::address_from_environment());
     if otlp.is_some() || prometheus.is_some() {
         let model_name =
@@ -70,10 +70,11 @@ pub fn start_from_environment() {
         process(SETTINGS.get_or_init(|| Settings { otlp, prometheus, model_name, machine_id }));
         install_sink(make_sink);
     }
+    SETTINGS.get().is_some()
 }
 
-/// Hands over what has not been exported yet, as the program ends.
-pub fn wind_up() {
+/// Hands over what has not been exported yet.
+pub fn export_now() {
     if SETTINGS.get().is_some() {
         inferprof::internal::switch::flush();
         let own = lock(&PROCESS).clone().filter(|found| found.pid == std::process::id());

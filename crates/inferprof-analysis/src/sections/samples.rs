@@ -237,7 +237,10 @@ fn after_warm_up<'a>(profile: &Profile, rows: &'a [u32], skip: usize) -> Cow<'a,
 
 fn count_processes(profile: &Profile) -> usize {
     if profile.run.format == Format::Recording {
-        return profile.processes.len();
+        // A process that was paused has a log for each stretch.
+        let identities =
+            profile.processes.iter().map(|process| (process.metadata.get("host"), process.rank, process.pid));
+        return identities.collect::<BTreeSet<_>>().len();
     }
     // A tracer gives its own bookkeeping rows process ids too: Kineto's overhead has -1.
     let lanes = profile.spans.lanes.iter().chain(profile.ranges.iter().map(|range| &range.lane));

@@ -102,6 +102,8 @@ fn save_tables(profile: &inferprof_profile::Profile, target: &std::path::Path) -
             (true, name) => target.with_extension(format!("{name}.parquet")),
             (false, name) => target.join(format!("{name}.parquet")),
         };
-        output::save(&path, |out| table.write(out))
+        // An empty table replaces an earlier export's, which would otherwise pass for this run's.
+        let is_wanted = table.rows > 0 || table.name == "spans" || path.exists();
+        if is_wanted { output::save(&path, |out| table.write(out)) } else { Ok(()) }
     })
 }

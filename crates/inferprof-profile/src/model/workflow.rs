@@ -31,7 +31,8 @@ impl Profile {
         rows
     }
 
-    /// The latest of `rows` (by start) in the same process that holds `row`.
+    /// The one of `rows` (by start) that holds `row`: on its lane or on one that it descends from, or else the
+    /// latest in its process.
     pub fn holder(&self, rows: &[usize], row: usize) -> Option<usize> {
         let (spans, process) = (&self.spans, |row: usize| self.lane(self.spans.lanes[row]).process);
         let begun = rows.partition_point(|&outer| spans.intervals[outer].start <= spans.intervals[row].start);
@@ -41,7 +42,10 @@ impl Profile {
             process(outer) == process(row)
                 && spans.intervals[outer].end + Nanos(1_000) >= spans.intervals[row].end
         });
-        holders.clone().find(|&outer| spans.lanes[outer] == spans.lanes[row]).or(holders.next())
+        // Bounded, since the parents that steps are given below may form a cycle.
+        let mut lineage =
+            std::iter::successors(Some(spans.lanes[row]), |lane| self.lane(*lane).parent).take(16);
+        lineage.find_map(|lane| holders.clone().find(|&outer| spans.lanes[outer] == lane)).or(holders.next())
     }
 
     pub(crate) fn name_workflow_steps(&mut self) {

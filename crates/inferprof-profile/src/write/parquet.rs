@@ -125,7 +125,7 @@ pub fn tables(profile: &Profile) -> Vec<Table<'_>> {
         .text("name", |row| Some(&names[metrics[row].name]))
         .integer("time_ns", |row| Some(metrics[row].time.0));
     metric_table.columns.push(("value", Column::Float(Box::new(|row| Some(metrics[row].value)))));
-    let mut all = vec![
+    vec![
         Table::new("spans", spans.len())
             .text("path", move |row| Some(path_texts[spans.paths[row].index()].clone()))
             .text("name", |row| Some(&names[profile.span_name(row)]))
@@ -173,7 +173,5 @@ pub fn tables(profile: &Profile) -> Vec<Table<'_>> {
             .integer("hits", of_line(|_, line| Some(line.hits as i64)))
             .integer("ns", of_line(|_, line| Some(line.time.0)))
             .integer("own_ns", of_line(|_, line| Some(line.own?.0))),
-    ];
-    all.retain(|table| table.rows > 0 || table.name == "spans");
-    all
+    ]
 }
