@@ -22,6 +22,7 @@ def test_every_help_has_examples_whose_flags_exist(cli):
 
 def test_completions(cli):
     script = cli("completions", "bash").stdout
-    ask = 'COMP_WORDS=(inferprof report --ht) COMP_CWORD=2; _inferprof inferprof --ht report; echo "${COMPREPLY[@]}"'
+    ask = "COMP_WORDS=(inferprof report --ht) COMP_CWORD=2; _inferprof inferprof --ht report; "
+    ask += 'echo "${COMPREPLY[@]}"'
     assert subprocess.run(["bash"], input=script + ask, capture_output=True, text=True).stdout == "--html\n"
     assert all("steady-state-skip" in cli("completions", shell).stdout for shell in ("zsh", "fish"))
