@@ -53,4 +53,4 @@ class Server:
 
 
 def make_server(count: int) -> Server:
-    return Server([Request(index, 1 + index % 3, index * 7) for index in range(count)])
+    return Server([Request(index, 1 + index % 3, index * 7 % VOCABULARY) for index in range(count)])
