@@ -35,6 +35,11 @@ def test_a_regression_is_traced_to_the_deepest_section_that_explains_it(cli):
     assert "Regression: frame/model/attend" in cli("report", "new", "--compare-to", "base").stdout
 
 
+def test_a_tiny_section_does_not_lead_the_answer(cli):
+    sides = noisy("base", {"model": 50, "append": 0.01}), noisy("new", {"model": 65, "append": 0.03})
+    assert cli.json("compare", *sides, code=1)["regressions"] == ["model", "append"]
+
+
 def test_many_samples_in_one_process_are_not_many_observations(cli):
     base = write("base", *({"work": [time] * 5000} for time in (10, 14, 11)))
     result = cli.json(

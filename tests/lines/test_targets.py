@@ -103,7 +103,7 @@ def test_each_form_of_spec_binds_on_import(package, spec, names):
 def test_what_cannot_be_timed_is_reported_with_the_reason(package):
     wrong = "pkg.engine.Engine.wraped,pkg.engin::scale,pkg.engine::LIMIT,pkg.engine::anonymous,pkg.engine::generated"
     warnings = "\n".join(
-        package.run(f"--lines pkg.engine::scale,{wrong},nowhere.py::f", "program.py")["warnings"]
+        package.run(f"--lines pkg.engine::scale,{wrong},nowhere.py::f,Engine.size", "program.py")["warnings"]
     )
     for expected in [
         "pkg.engine.Engine.wraped matched nothing; did you mean pkg.engine.Engine.wrapped",
@@ -112,6 +112,7 @@ def test_what_cannot_be_timed_is_reported_with_the_reason(package):
         "it is a lambda",
         "generated (<string>:1): it has no source",
         "nowhere.py::f matched nothing",
+        "Engine.size matched nothing; did you mean pkg.engine.Engine.size",
     ]:
         assert expected in warnings and expected in package.process.stderr
 

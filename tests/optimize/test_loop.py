@@ -42,6 +42,7 @@ def test_it_rejects_broken_slower_and_idle_changes_and_keeps_a_faster_one(reposi
     repository.git("add", "-A")
     Path("notes.txt").write_text("untracked")
     Path("weights.bin").write_text("ignored")
+    Path("earlier.inferprof").write_text("a recording")
     before = repository.state()
     repository.flags[1] += " && grep -q ignored weights.bin && echo scribble >> weights.bin"
     repository.flags[3] += "; test -e notes.txt"
@@ -51,6 +52,7 @@ def test_it_rejects_broken_slower_and_idle_changes_and_keeps_a_faster_one(reposi
     result = repository.optimize(*repository.flags, *agent)
 
     assert outcomes(result) == ["tests_failed", "kept", "slower", "no_proven_gain"]
+    assert "earlier.inferprof" not in repository.git("ls-tree", "--name-only", result["branch"])
     assert repository.state() == before and len(repository.git("worktree", "list").splitlines()) == 1
     assert result["cumulative"]["speedup"] == pytest.approx(2) and result["stop_reason"] == "no_option_left"
     assert result["cumulative"]["interval"][0] < 2 < result["cumulative"]["interval"][1]
@@ -174,6 +176,10 @@ def test_hand_edits_are_judged_the_same_way_and_never_lost(repository, cli):
     assert "nothing has changed" in cli("optimize", "try", code=2).stderr
     assert "under way" in cli("optimize", *repository.flags, code=2).stderr
     original = engine.read_text()
+
+    (test := engine.parent.parent / "test_new.py").touch()
+    assert "again with --allow" in cli("optimize", "try", code=2).stderr
+    test.unlink()
 
     # A faster function, but the metric does not move.
     engine.write_text(original.replace("time.sleep(pause := 0.008)", "pause = 0.008"))

@@ -109,7 +109,7 @@ pub fn page(comparison: &Comparison, top_regressions: Option<usize>, for_file: b
         table("Section", comparison.sections.iter(), comparison),
     );
     page.table("Metrics", table("Metric", comparison.metrics.iter(), comparison));
-    page.lines(["Each end of an interval is a one-sided 95% bound.".to_owned()]);
+    page.paragraph(0, "Each end of an interval is a one-sided 95% bound. To count as regressed or improved, a change must pass a stricter test, which allows for the number of figures.".into());
     page
 }
 

@@ -99,14 +99,15 @@ pub(crate) fn recommendations(view: &View) -> Vec<String> {
             &view.base[..view.base.len().min(12)]
         )
     });
-    let next = journal.hotspots.iter().take(3).filter_map(|hotspot| {
-        Some(format!(
-            "{}:{}: {}",
-            short_path(&hotspot.file),
-            hotspot.line,
-            hotspot.options.first()?.description
-        ))
-    });
+    let next =
+        journal.hotspots.iter().filter(|hotspot| hotspot.is_in_repository()).take(3).filter_map(|hotspot| {
+            Some(format!(
+                "{}:{}: {}",
+                short_path(&hotspot.file),
+                hotspot.line,
+                hotspot.options.first()?.description
+            ))
+        });
     let is_unsure = |attempt: &Attempt| {
         attempt.outcome == Outcome::NoProvenGain
             && attempt.measurement.as_ref().is_some_and(|measured| measured.interval[1] > 1.1)
@@ -135,10 +136,10 @@ fn metrics_table(measured: &Measurement) -> Table {
 fn attempt_details(attempt: &Attempt, page: &mut Document) {
     if let Some(hotspot) = &attempt.hotspot {
         page.paragraph(0, format!("{} in {}. {}", hotspot.class, hotspot.function, hotspot.evidence));
-        let options = hotspot
-            .options
-            .iter()
-            .map(|option| [time(option.saving_ns as f64), spelled(option.risk), option.description.clone()]);
+        let options = hotspot.options.iter().map(|option| {
+            let saving = if option.saving_ns > 0 { time(option.saving_ns as f64) } else { String::new() };
+            [saving, spelled(option.risk), option.description.clone()]
+        });
         page.table("", Table::new(&["Estimated saving", "Risk", "Option"]).ending_in_text().rows(options));
     }
     page.code("diff", &attempt.diff);
@@ -202,7 +203,10 @@ pub fn page(view: &View, whole: bool) -> Document {
         let what = format!("{:<13} {}", hotspot.class, crate::escape::truncate(&hotspot.source, 50));
         [format!("{}:{}", short_path(&hotspot.file), hotspot.line), percent(hotspot.share), what]
     });
-    page.table("Hotspots left", Table::new(&["Line", "Share", "Class"]).ending_in_text().rows(left));
+    page.table(
+        "Hotspots left",
+        Table::new(&["Line", "Share", "Class and source"]).ending_in_text().rows(left),
+    );
     for (heading, lines) in [
         ("Rewrites that did not apply", journal.not_applicable.clone()),
         ("Recommendations", recommendations(view)),

@@ -36,6 +36,19 @@ def guarded(work: Callable[..., object]) -> Callable[..., None]:
     return run
 
 
+def _modules_defining(name: str) -> list[str]:
+    """For a SPEC that leaves its module out."""
+    found = (
+        (module_name, getattr(module, "__dict__", {}).get(name))
+        for module_name, module in list(sys.modules.items())
+    )
+    return [
+        module_name
+        for module_name, value in found
+        if isinstance(value, type) and value.__module__ == module_name
+    ][:3]
+
+
 class Binder:
     note = staticmethod(note)
 
@@ -174,4 +187,6 @@ class Binder:
                     ".".join([name, *names[known + 1 :]])
                     for name in get_close_matches(wanted, modules, cutoff=0.8)
                 ]
+                if not known:
+                    close += [f"{module}.{target.dotted}" for module in _modules_defining(names[0])]
                 note(near={"target": target.spec, "names": close})

@@ -43,6 +43,8 @@ pub enum Outcome {
 pub struct Row {
     pub status: Status,
     pub matters: bool,
+    /// A section with little of the time, in which even a large change costs little.
+    is_minor: bool,
     /// Of its median.
     pub typical: Option<Estimate>,
     pub p99: Option<Estimate>,
@@ -186,6 +188,7 @@ impl Gate {
             let mut row = Row {
                 status: one_sided(found).unwrap_or(Status::Inconclusive),
                 matters,
+                is_minor: found.iter().all(|side| mean(side, |run| run.share) < MATTERS.0),
                 typical,
                 p99,
                 worsening: 0.0,
@@ -240,9 +243,10 @@ impl Gate {
         result.doubts.extend(
             (matters && status == Status::Inconclusive).then(|| Doubt::Noisy { name: name.clone(), bound }),
         );
-        result
-            .metrics
-            .insert(name.clone(), Row { status, matters, typical, p99: None, worsening, explained_by: None });
+        result.metrics.insert(
+            name.clone(),
+            Row { status, matters, is_minor: false, typical, p99: None, worsening, explained_by: None },
+        );
     }
 }
 
@@ -262,7 +266,7 @@ impl Comparison {
         self
     }
 
-    /// Sections and metrics, the worst first.
+    /// Sections and metrics, the worst first, and minor sections after all others.
     pub fn regressions(&self) -> Vec<(&String, &Row)> {
         let mut rows: Vec<_> = self
             .sections
@@ -270,7 +274,7 @@ impl Comparison {
             .chain(&self.metrics)
             .filter(|(_, row)| row.status == Status::Regressed)
             .collect();
-        rows.sort_by(|a, b| b.1.worsening.total_cmp(&a.1.worsening));
+        rows.sort_by(|a, b| a.1.is_minor.cmp(&b.1.is_minor).then(b.1.worsening.total_cmp(&a.1.worsening)));
         rows
     }
 }

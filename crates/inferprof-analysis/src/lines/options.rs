@@ -184,7 +184,7 @@ fn rows(pattern: Pattern) -> &'static [Row] {
         ],
         Pattern::TensorWork => &[
             ("Start fewer operations, with torch.compile or a CUDA graph", Dispatch(0.7), High, None),
-            ("Use larger batches, so that each operation does more", Dispatch(0.5), High, None),
+            ("Use larger batches; inferprof analyze --scaling measures the gain", Host(0.0), High, None),
             ("Use a smaller data type or a faster kernel", Host(0.2), High, None),
         ],
         Pattern::Work => &[

@@ -63,6 +63,7 @@ impl Session {
             // The same text may stand on another line, or allow the same rewrite once more.
             self.tried.pop();
         } else if self.is_by_hand {
+            attempt.detail.lines().skip(1).for_each(|line| output::note(&format!("  {line}")));
             let patch =
                 self.save_patch(&format!("attempt{}", self.journal.attempts().count() + 1), &candidate)?;
             output::note(&format!("your edits are saved in {}", patch.display()));

@@ -82,13 +82,24 @@ impl Session {
         if !work.exists() {
             self.trees.check_out(Tree::Work, &self.head)?;
         }
-        if self.trees.snapshot(&work, &self.head, message)? == self.head {
+        let candidate = self.trees.snapshot(&work, &self.head, message)?;
+        if candidate == self.head {
             return Err(Error::Usage(format!(
                 "nothing has changed in {}; make your edits there, in files that git does not ignore",
                 work.display()
             )));
         }
         self.plan.allow.extend_from_slice(allow);
+        for file in self.trees.changed_files(&self.head, &candidate)? {
+            if let Some(kind) = self.trees.protection(&self.plan, &file, Person.is_built_in()) {
+                return Err(Error::Usage(format!(
+                    "{file} is {kind}, so nothing was tried; undo that edit, or try again with --allow {}",
+                    inferprof::internal::command_line(
+                        [self.trees.root.join(&file).display().to_string()].into_iter()
+                    )
+                )));
+            }
+        }
         let words = message.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
         let what = words.take(4).collect::<Vec<_>>().join("_").to_lowercase();
         self.judge(&Person, None, &Idea { what, description: message.into() }, Edit::Made)

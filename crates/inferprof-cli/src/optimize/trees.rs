@@ -27,7 +27,7 @@ pub struct Trees {
     pub root: PathBuf,
     pub prefix: PathBuf,
     pub folder: PathBuf,
-    /// Ignored files, large untracked ones and submodules, which a benchmark may need all the same.
+    /// Ignored files, recordings, large untracked files and submodules, which a benchmark may need all the same.
     carried: Vec<String>,
 }
 
@@ -43,6 +43,11 @@ fn is_cache(path: &str) -> bool {
     path.split('/').any(|part| CACHES.contains(&part))
 }
 
+/// A log, or a file that goes with one.
+fn is_recording(path: &Path) -> bool {
+    path.with_extension(inferprof::format::LOG_EXTENSION).exists()
+}
+
 impl Trees {
     pub fn new(folder: PathBuf) -> Result<Self, Error> {
         let root = PathBuf::from(git(Command::new("git").args(["rev-parse", "--show-toplevel"]))?);
@@ -54,7 +59,8 @@ impl Trees {
         let is_bulky = |name: &String| {
             root.join(name).symlink_metadata().is_ok_and(|found| found.is_dir() || found.len() > COPIED_BYTES)
         };
-        carried.extend(list(&["--others", "--exclude-standard"])?.into_iter().filter(is_bulky));
+        let untracked = list(&["--others", "--exclude-standard"])?;
+        carried.extend(untracked.into_iter().filter(|name| is_bulky(name) || is_recording(&root.join(name))));
         carried.extend(
             list(&["--stage"])?
                 .iter()

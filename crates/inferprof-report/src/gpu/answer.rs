@@ -90,7 +90,7 @@ fn no_gpu_data(analysis: &Analysis) -> String {
              lacked permission, or the capture ended before the GPU's work."
         }
         Format::Recording => {
-            "On a machine with CUDA, give the sections that use the GPU gpu=\"event\", or record with inferprof run --gpu-trace 10:15."
+            "That needs a machine with CUDA, and there either sections with gpu=\"event\" or inferprof run --gpu-trace 10:15."
         }
         _ => {
             "Record with torch.profiler and ProfilerActivity.CUDA, in the process that runs the model, or with Nsight Systems."
@@ -131,6 +131,10 @@ pub fn next_command(outcome: &Outcome) -> (&'static str, String) {
 
     let has_stacks = analysis.headline.as_ref().is_some_and(|headline| headline.with_stacks);
     match analysis.findings.first().map(|finding| &finding.cause) {
+        _ if analysis.headline.is_none() && analysis.run.format == Format::Recording => {
+            let command = analysis.run.metadata.get("command").map_or("CMD", String::as_str);
+            ("To see which lines take the time", format!("inferprof run --drill-down -- {command}"))
+        }
         _ if analysis.headline.is_none() => {
             ("To see where the host's time goes", format!("inferprof report {inputs}"))
         }

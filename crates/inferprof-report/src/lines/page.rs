@@ -154,12 +154,19 @@ pub fn changes_page(changes: &[FunctionChange], top: usize) -> Document {
             length(change.baseline_ns),
             length(change.ns),
             per_call,
-            spelled(change.status),
+            // Timings cannot tell whether the other side had the function.
+            match change.status {
+                Status::Added => "timed only now".into(),
+                Status::Removed => "timed only in the baseline".into(),
+                status => spelled(status),
+            },
         ]
     });
     let headers = ["Function", "Calls", "Baseline", "New", "Per call", "Source"];
     page.table("Change by function", Table::new(&headers).ending_in_text().rows(rows));
-    for change in changes.iter().take(top) {
+    for change in
+        changes.iter().filter(|change| matches!(change.status, Status::Same | Status::Edited)).take(top)
+    {
         let least = LISTED_SHARE * change.ns.max(change.baseline_ns).as_f64();
         let notable = change.lines.iter().filter(|line| {
             line.status != Status::Same || (line.ns - line.baseline_ns).as_f64().abs() >= least
