@@ -29,9 +29,8 @@ pythons: $(BIN)/maturin
 
 # The recorder's and the line profiler's tests on the other supported versions of Python.
 test-pythons: pythons
-	set -e; for version in $(OTHER_PYTHONS); do \
-		target/python$$version/bin/pytest tests/recorder tests/lines/test_timing.py tests/lines/test_targets.py tests/lines/test_drill_down.py; \
-	done
+	printf '%s\n' $(OTHER_PYTHONS) | xargs -P 0 -I VERSION env target/pythonVERSION/bin/pytest -q -p no:cacheprovider \
+		tests/recorder tests/lines/test_timing.py tests/lines/test_targets.py tests/lines/test_drill_down.py
 
 test-packaging: install
 	scripts/test-packaging

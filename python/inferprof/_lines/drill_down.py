@@ -27,6 +27,10 @@ LONGEST_PAUSE_SECONDS = 0.02
 FIRST_WINDOW_SECONDS, LARGEST_WINDOW_SECONDS = 0.02, 0.32
 # Of a core. Beside a busy thread, one that uses less is a heartbeat or a listener.
 IDLE_SHARE, BUSY_SHARE = 0.03, 0.2
+# Only after this long do threads that all use little count as waiting, and not as starved by other processes.
+QUIET_SECONDS = 0.3
+# Of CPU time, which a thread may use just to start or to wake. In a short window that would look like work.
+WAKING_SECONDS = 0.003
 # With the usual 5 ms, samples would land only where the program lets go of the GIL by itself.
 SWITCH_SECONDS = 0.00005
 
@@ -82,7 +86,7 @@ class DrillDown:
     def __init__(self, binder: Binder, threshold: float, finds_starts: bool) -> None:
         self._binder, self._threshold, self._finds_starts = binder, threshold, finds_starts
         self._twins = binder.instruments.twins
-        self._followed = 0
+        self._followed = self._threads = 0
         # By thread: each stack, the seconds that it stands for, and the thread's CPU seconds.
         self._samples: dict[int, list[tuple[Stack, float, float]]] = {}
         self._script: CodeType | None = None
@@ -105,6 +109,8 @@ class DrillDown:
     def _finish(self) -> None:
         self._stopped = True
         if self._running.acquire(timeout=3):
+            if self._followed and self._least_window():
+                self._samples = {}  # of threads that idled while the program ended
             guarded(self._decide)()
             if self._script and self._seconds_in_script > self._threshold * self._seconds:
                 refuse(self._script, "most of its work is outside any function; move that into one")
@@ -128,22 +134,32 @@ class DrillDown:
                 time.sleep(SAMPLE_SECONDS * (0.5 + time.perf_counter_ns() % 997 / 997))
                 stacks = _native.stacks(sys._current_frames, get_ident())
                 self._restore_interval()
+                self._threads = len(stacks)
                 last, seconds = (now := time.perf_counter()), now - last
                 for thread, cpu_seconds, stack in stacks:
                     if kept := self._from_start(stack):
                         self._samples.setdefault(thread, []).append((kept, seconds, cpu_seconds))
                 if not self._samples:
                     decided = now
-                elif now - decided >= window * (1 + pause / SAMPLE_SECONDS):
+                elif now - decided >= max(window * (1 + pause / SAMPLE_SECONDS), self._least_window()):
                     is_settled = not self._decide()
                     if is_settled and window >= LARGEST_WINDOW_SECONDS:
                         pause = min(LONGEST_PAUSE_SECONDS, pause + SAMPLE_SECONDS)
                     window = min(2 * window, LARGEST_WINDOW_SECONDS) if is_settled else window
                     last = decided = time.perf_counter()
 
+    def _loads(self) -> list[float]:
+        return [
+            max(0, own[-1][2] - own[0][2] - WAKING_SECONDS) / sum(seconds for _, seconds, _ in own)
+            for own in self._samples.values()
+        ]
+
+    def _least_window(self) -> float:
+        is_unclear = self._finds_starts and self._threads > 1 and max(self._loads(), default=0) < BUSY_SHARE
+        return QUIET_SECONDS if is_unclear else 0
+
     def _take_samples(self) -> list[tuple[Stack, float]]:
-        threads, self._samples = list(self._samples.values()), {}
-        loads = [(own[-1][2] - own[0][2]) / sum(seconds for _, seconds, _ in own) for own in threads]
+        loads, threads, self._samples = self._loads(), list(self._samples.values()), {}
         least = IDLE_SHARE if self._finds_starts and max(loads, default=0) >= BUSY_SHARE else 0
         working = (own for own, load in zip(threads, loads, strict=True) if load >= least)
         return [(stack, seconds) for own in working for stack, seconds, _ in own]
