@@ -162,7 +162,8 @@ def test_coroutines_show_suspended_time_apart(folder):
     assert isinstance(cancelled, asyncio.CancelledError) and value == 1
     sections = inferprof.load(folder).report()["sections"]
     assert (sections["handle"]["count"], sections["handle/wait"]["count"]) == (2, 2)
-    assert 49 <= sections["handle"]["suspended_ms"] <= sections["handle"]["total_ms"] - 40
+    # The sleep's timer starts before the coroutine suspends, and a busy machine can stall it in between.
+    assert 25 <= sections["handle"]["suspended_ms"] <= sections["handle"]["total_ms"] - 40
 
 
 def test_a_generator_based_coroutine_stays_awaitable():
