@@ -146,8 +146,11 @@ def test_coroutines_show_suspended_time_apart(folder):
     @profile
     async def handle(value):
         time.sleep(0.02)
+        # Unlike a sleep's, this timer starts only once the coroutine is suspended.
+        loop, woken = asyncio.get_running_loop(), asyncio.Event()
+        loop.call_soon(loop.call_later, 0.05, woken.set)
         with section("wait"):
-            await asyncio.sleep(0.05)
+            await woken.wait()
         return value
 
     async def main():
@@ -162,8 +165,7 @@ def test_coroutines_show_suspended_time_apart(folder):
     assert isinstance(cancelled, asyncio.CancelledError) and value == 1
     sections = inferprof.load(folder).report()["sections"]
     assert (sections["handle"]["count"], sections["handle/wait"]["count"]) == (2, 2)
-    # The sleep's timer starts before the coroutine suspends, and a busy machine can stall it in between.
-    assert 25 <= sections["handle"]["suspended_ms"] <= sections["handle"]["total_ms"] - 40
+    assert 49 <= sections["handle"]["suspended_ms"] <= sections["handle"]["total_ms"] - 40
 
 
 def test_a_generator_based_coroutine_stays_awaitable():
