@@ -109,7 +109,7 @@ class DrillDown:
     def _finish(self) -> None:
         self._stopped = True
         if self._running.acquire(timeout=3):
-            if self._followed and self._least_window():
+            if self._followed and self._may_be_starved():
                 self._samples = {}  # of threads that idled while the program ended
             guarded(self._decide)()
             if self._script and self._seconds_in_script > self._threshold * self._seconds:
@@ -141,7 +141,9 @@ class DrillDown:
                         self._samples.setdefault(thread, []).append((kept, seconds, cpu_seconds))
                 if not self._samples:
                     decided = now
-                elif now - decided >= max(window * (1 + pause / SAMPLE_SECONDS), self._least_window()):
+                elif now - decided >= window * (1 + pause / SAMPLE_SECONDS):
+                    if now - decided < QUIET_SECONDS and self._may_be_starved():
+                        continue
                     is_settled = not self._decide()
                     if is_settled and window >= LARGEST_WINDOW_SECONDS:
                         pause = min(LONGEST_PAUSE_SECONDS, pause + SAMPLE_SECONDS)
@@ -154,9 +156,8 @@ class DrillDown:
             for own in self._samples.values()
         ]
 
-    def _least_window(self) -> float:
-        is_unclear = self._finds_starts and self._threads > 1 and max(self._loads(), default=0) < BUSY_SHARE
-        return QUIET_SECONDS if is_unclear else 0
+    def _may_be_starved(self) -> bool:
+        return self._finds_starts and self._threads > 1 and max(self._loads(), default=0) < BUSY_SHARE
 
     def _take_samples(self) -> list[tuple[Stack, float]]:
         loads, threads, self._samples = self._loads(), list(self._samples.values()), {}
