@@ -119,7 +119,7 @@ fn outermost(profile: &Profile, rows: &[usize]) -> Vec<usize> {
         let end = ends.entry(spans.lanes[row]).or_insert(Time(i64::MIN));
         let is_inside = spans.intervals[row].start < *end;
         *end = spans.intervals[row].end.max(*end);
-        let mut around = profile.paths.ancestry(spans.paths[row]).filter(|path| *path != spans.paths[row]);
+        let mut around = profile.paths.ancestry(spans.paths[row]).skip(1);
         !is_inside && !around.any(|path| paths.contains(&path))
     };
     rows.iter().copied().filter(is_outermost).collect()
@@ -197,12 +197,13 @@ impl Workflows {
             };
             let (interval, kind) =
                 (spans.intervals[row], if is_model { StepKind::Model } else { StepKind::Transformation });
+            let length = less_compiling(interval);
             let step = StepRun {
                 name: name(row).into(),
                 kind,
                 interval,
-                length: less_compiling(interval),
-                code: code.get(&row).copied().unwrap_or(less_compiling(interval)),
+                length,
+                code: code.get(&row).copied().unwrap_or(length),
                 is_critical: false,
             };
             profile

@@ -102,6 +102,10 @@ fn mean(side: &[&SectionFigures], figure: fn(&SectionFigures) -> f64) -> f64 {
     side.iter().map(|run| figure(run)).sum::<f64>() / side.len().max(1) as f64
 }
 
+fn larger_share(found: &[Vec<&SectionFigures>; 2]) -> f64 {
+    found.iter().map(|side| mean(side, |run| run.share)).fold(0.0, f64::max)
+}
+
 fn one_sided<T>(found: &[Vec<T>; 2]) -> Option<Status> {
     match found.each_ref().map(Vec::is_empty) {
         [true, _] => Some(Status::Added),
@@ -113,7 +117,7 @@ fn one_sided<T>(found: &[Vec<T>; 2]) -> Option<Status> {
 /// A large change in a large section, of a kind that medians do not show and the gate does not judge.
 fn blind_spot(path: &str, found: &[Vec<&SectionFigures>; 2], row: &Row) -> Option<String> {
     const NOTABLE: f64 = 1.5;
-    let share = found.iter().map(|side| mean(side, |run| run.share)).fold(0.0, f64::max);
+    let share = larger_share(found);
     let ratio = |figure: fn(&SectionFigures) -> f64| mean(&found[1], figure) / mean(&found[0], figure);
     let (calls, length) = (ratio(|run| run.count as f64), ratio(|run| run.mean));
     let note = match row.status {
@@ -188,7 +192,7 @@ impl Gate {
             let mut row = Row {
                 status: one_sided(found).unwrap_or(Status::Inconclusive),
                 matters,
-                is_minor: found.iter().all(|side| mean(side, |run| run.share) < MATTERS.0),
+                is_minor: larger_share(found) < MATTERS.0,
                 typical,
                 p99,
                 worsening: 0.0,

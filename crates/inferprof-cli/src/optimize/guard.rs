@@ -69,6 +69,16 @@ impl Trees {
         }
     }
 
+    /// The first of `files` that a change may not touch, and what it is.
+    pub fn first_protected<'a>(
+        &self,
+        plan: &Plan,
+        files: &'a [String],
+        is_built_in: bool,
+    ) -> Option<(&'a String, &'static str)> {
+        files.iter().find_map(|file| Some((file, self.protection(plan, file, is_built_in)?)))
+    }
+
     /// The test files of the new tree that mention a changed module or function; all of them if none does.
     pub fn tests_for(
         &self,

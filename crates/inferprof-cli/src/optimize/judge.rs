@@ -98,10 +98,7 @@ impl Session {
             (attempt.outcome, attempt.detail) = (outcome, detail);
             Ok(None)
         };
-        if let Some((file, kind)) = files
-            .iter()
-            .find_map(|file| Some((file, self.trees.protection(&self.plan, file, source.is_built_in())?)))
-        {
+        if let Some((file, kind)) = self.trees.first_protected(&self.plan, &files, source.is_built_in()) {
             return reject(Outcome::Forbidden, format!("{file} is {kind}; --allow would permit it"));
         }
         self.trees.check_out(Tree::New, candidate)?;

@@ -90,15 +90,13 @@ impl Session {
             )));
         }
         self.plan.allow.extend_from_slice(allow);
-        for file in self.trees.changed_files(&self.head, &candidate)? {
-            if let Some(kind) = self.trees.protection(&self.plan, &file, Person.is_built_in()) {
-                return Err(Error::Usage(format!(
-                    "{file} is {kind}, so nothing was tried; undo that edit, or try again with --allow {}",
-                    inferprof::internal::command_line(
-                        [self.trees.root.join(&file).display().to_string()].into_iter()
-                    )
-                )));
-            }
+        let files = self.trees.changed_files(&self.head, &candidate)?;
+        if let Some((file, kind)) = self.trees.first_protected(&self.plan, &files, Person.is_built_in()) {
+            let path = self.trees.root.join(file).display().to_string();
+            return Err(Error::Usage(format!(
+                "{file} is {kind}, so nothing was tried; undo that edit, or try again with --allow {}",
+                inferprof::internal::command_line([path].into_iter())
+            )));
         }
         let words = message.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
         let what = words.take(4).collect::<Vec<_>>().join("_").to_lowercase();

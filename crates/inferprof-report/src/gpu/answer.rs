@@ -128,18 +128,17 @@ pub fn comparing_command(outcome: &Outcome) -> (&'static str, String) {
 pub fn next_command(outcome: &Outcome) -> (&'static str, String) {
     let Outcome { analysis, inputs, .. } = outcome;
     let analyze = |flags: &str| format!("inferprof analyze {inputs} {flags}");
+    let command = analysis.run.metadata.get("command").map_or("CMD", String::as_str);
 
     let has_stacks = analysis.headline.as_ref().is_some_and(|headline| headline.with_stacks);
     match analysis.findings.first().map(|finding| &finding.cause) {
         _ if analysis.headline.is_none() && analysis.run.format == Format::Recording => {
-            let command = analysis.run.metadata.get("command").map_or("CMD", String::as_str);
             ("To see which lines take the time", format!("inferprof run --drill-down -- {command}"))
         }
         _ if analysis.headline.is_none() => {
             ("To see where the host's time goes", format!("inferprof report {inputs}"))
         }
         _ if analysis.headline.as_ref().is_some_and(|headline| headline.evidence == Evidence::EventPairs) => {
-            let command = analysis.run.metadata.get("command").map_or("CMD", String::as_str);
             ("To see every kernel", format!("inferprof run --gpu-trace 10:15 -- {command}"))
         }
         _ if analysis.verdict() == Verdict::Inconclusive => {
