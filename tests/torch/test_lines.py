@@ -17,5 +17,9 @@ def test_drill_down_gets_from_generate_into_the_models_forward(cli, programs, fo
     assert {"GenerationMixin.generate", "GPT2LMHeadModel.forward", "GPT2Block.forward"} <= called
     top = result["hotspots"][0]
     assert top["class"] == "COMPUTE" and top["function"].endswith(".forward")
-    assert top["reached_through"][0] == "GenerationMixin.generate"
+    path = [name for name in [*top["reached_through"], top["function"]] if "<locals>" not in name]
+    assert path[0] == "GenerationMixin.generate" and len(set(path)) == len(path)
+    # A function that was already running when it was reached has no probes yet, so any may be missing.
+    nesting = ["GenerationMixin._sample", "GPT2LMHeadModel.forward", "GPT2Model.forward", "GPT2Block.forward"]
+    assert [name for name in path if name in nesting] == [name for name in nesting if name in path]
     assert top["compute_ns"] > top["dispatch_ns"] > 0

@@ -2,6 +2,7 @@
 
 use inferprof_profile::{LineCall, LineTimings, Nanos, TimedFunction};
 
+use super::paths::heaviest_call;
 use super::syntax::{Statement, statements};
 
 #[derive(Clone, Debug, Default)]
@@ -178,8 +179,11 @@ fn infer_calls(bodies: &mut [Body]) -> Vec<LineCall> {
                 line: statement.syntax.line,
                 callee,
                 time,
+                within: None,
             }));
         }
     }
+    let entries: Vec<_> = (0..bodies.len()).map(|function| heaviest_call(&calls, function)).collect();
+    calls.iter_mut().for_each(|call| call.within = entries[call.caller]);
     calls
 }

@@ -4,11 +4,13 @@ pub mod baseline;
 mod classify;
 mod measured;
 mod options;
+mod paths;
 mod spots;
 mod syntax;
 mod vocabulary;
 
 use std::cmp::Reverse;
+use std::collections::BTreeSet;
 
 use inferprof_profile::{Format, LineCall, Nanos, Profile, Run, TimedFunction};
 use serde::Serialize;
@@ -23,7 +25,6 @@ use syntax::Kind;
 
 /// A smaller share of all the timed time is no hotspot.
 const LEAST_SHARE: f64 = 0.01;
-const LONGEST_CHAIN: usize = 40;
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Hotspot {
@@ -52,7 +53,7 @@ pub struct Hotspot {
     pub outlier_ns: Option<Nanos>,
     #[serde(skip)]
     pub notes: Vec<LoopNote>,
-    /// The functions through which most of its time is reached, outermost first.
+    /// The path of calls that brings its function the most time, outermost first.
     pub reached_through: Vec<String>,
     pub options: Vec<FixOption>,
 }
@@ -95,11 +96,13 @@ impl LineReport {
         };
         let functions = bodies.iter().enumerate().map(|(index, body)| {
             let made = calls.iter().filter(|call| call.caller == index);
+            let made: BTreeSet<_> = made.map(|call| (call.line, call.callee)).collect();
+            let named = |(line, callee): (u32, usize)| (line, timings.functions[callee].name.clone());
             FunctionReport {
                 timed: body.function.clone(),
                 calls: body.calls,
                 own: own(body),
-                callees: made.map(|call| (call.line, timings.functions[call.callee].name.clone())).collect(),
+                callees: made.into_iter().map(named).collect(),
                 notes: spots::loop_notes(body),
             }
         });
@@ -180,35 +183,6 @@ struct Ranking<'a> {
 }
 
 impl Ranking<'_> {
-    /// The heaviest call of the function, then of its caller, and so on.
-    fn callers(&self, function: usize) -> Vec<&LineCall> {
-        let mut chain = Vec::<&LineCall>::new();
-        loop {
-            let onward = chain.last().copied();
-            let current = onward.map_or(function, |call| call.caller);
-            // One decorator wraps many functions. The call that led on to ours is the one that took as long.
-            let shares_line = |call: &&LineCall| {
-                self.calls.iter().any(|other| {
-                    (other.caller, other.line) == (call.caller, call.line) && other.callee != call.callee
-                })
-            };
-            let is_new = |call: &&LineCall| {
-                let mut passed = chain.iter().filter(|seen| seen.caller == call.caller);
-                ![current, function].contains(&call.caller)
-                    && passed.all(|seen| shares_line(seen) && !std::ptr::eq(*seen, *call))
-            };
-            let incoming = self.calls.iter().filter(|call| call.callee == current).filter(is_new);
-            let next = match onward.filter(shares_line) {
-                Some(onward) => incoming.min_by_key(|call| (call.time - onward.time).0.saturating_abs()),
-                None => incoming.max_by_key(|call| call.time),
-            };
-            match next.filter(|_| chain.len() < LONGEST_CHAIN) {
-                Some(call) => chain.push(call),
-                None => return chain,
-            }
-        }
-    }
-
     fn hotspots(&self, index: usize) -> Vec<Hotspot> {
         let body = &self.bodies[index];
         let focus = &body.function.focus;
@@ -222,7 +196,7 @@ impl Ranking<'_> {
         if spots.is_empty() {
             return Vec::new();
         }
-        let callers = self.callers(index);
+        let callers = paths::heaviest_path(self.calls, index);
         // The outermost loop, in a function that runs once, is the loop of steps.
         let is_in_inner_loop = |call: &&LineCall| {
             let caller = &self.bodies[call.caller];

@@ -66,19 +66,22 @@ impl TimedFunction {
     }
 }
 
-/// The calls of one timed function from one line of another, both by index.
+/// The calls of one timed function from one line of another, both by index, reached by one path.
 #[derive(Clone, Copy, Debug)]
 pub struct LineCall {
     pub caller: usize,
     pub line: u32,
     pub callee: usize,
     pub time: Nanos,
+    /// The index of the call through which the caller was entered.
+    pub within: Option<usize>,
 }
 
 #[derive(Clone, Debug, Default)]
 pub struct LineTimings {
     /// One for each process or file that has the function.
     pub functions: Vec<TimedFunction>,
+    /// Each comes after the one that it is within.
     pub calls: Vec<LineCall>,
     /// What the probes are estimated to have cost.
     pub overhead: Option<Nanos>,
@@ -100,14 +103,17 @@ impl LineTimings {
             }
             indexes[old] = Some(index);
         }
-        let mut calls = std::collections::BTreeMap::<_, Nanos>::new();
-        for call in &self.calls {
-            if let Some((caller, callee)) = indexes[call.caller].zip(indexes[call.callee]) {
-                *calls.entry((caller, call.line, callee)).or_default() += call.time;
+        let (mut by_path, mut call_indexes) = (FxHashMap::default(), vec![None; self.calls.len()]);
+        for (old, call) in self.calls.iter().enumerate() {
+            let Some((caller, callee)) = indexes[call.caller].zip(indexes[call.callee]) else { continue };
+            let within = call.within.and_then(|within| call_indexes[within]);
+            let index = *by_path.entry((within, caller, call.line, callee)).or_insert(merged.calls.len());
+            match merged.calls.get_mut(index) {
+                Some(known) => known.time += call.time,
+                None => merged.calls.push(LineCall { caller, callee, within, ..*call }),
             }
+            call_indexes[old] = Some(index);
         }
-        let call = |((caller, line, callee), time)| LineCall { caller, line, callee, time };
-        merged.calls = calls.into_iter().map(call).collect();
         merged
     }
 }

@@ -7,6 +7,8 @@ use inferprof::format::line_cells::*;
 use inferprof::internal::{Cells, Clock, Session};
 use rustc_hash::FxHashMap;
 
+use super::edges::{Edge, Edges};
+
 const NONE: usize = usize::MAX;
 
 #[derive(Clone, Copy)]
@@ -45,8 +47,7 @@ pub struct Calls {
     all: Vec<Call>,
     free: Vec<usize>,
     by_frame: FxHashMap<usize, usize>,
-    /// By the caller's line and the callee's first cell.
-    edges: FxHashMap<(usize, usize), usize>,
+    edges: Edges,
     /// How many calls of each function run, so that only recursion pays for looking up the stack.
     running: Vec<u32>,
 }
@@ -61,16 +62,7 @@ impl Calls {
         let now = clock.now();
         all.iter_mut()
             .for_each(|call| (call.since, call.line_began, call.resumed, call.edge) = (now, now, now, NONE));
-        Ok(Self {
-            cells,
-            clock,
-            current: (0, NONE),
-            all,
-            free,
-            by_frame,
-            edges: FxHashMap::default(),
-            running,
-        })
+        Ok(Self { cells, clock, current: (0, NONE), all, free, by_frame, edges: Edges::default(), running })
     }
 
     #[inline(always)]
@@ -150,21 +142,18 @@ impl Calls {
     }
 
     fn edge(&mut self, caller: usize, callee: Function, next_cell: &mut usize) -> usize {
-        let line = self.all[caller].line;
-        if let Some(&edge) = self.edges.get(&(line, callee.cell)) {
-            return edge;
+        let Call { line, edge: within, .. } = self.all[caller];
+        let edge = Edge { within: (within != NONE).then_some(within), line, callee: callee.cell };
+        if let Some(cell) = self.edges.cell(edge) {
+            return cell;
         }
-        let edge = if self.cells.grow_to(*next_cell + 1).is_ok() { *next_cell } else { NONE };
-        if let Some(cell) = self.cells.all().get_mut(edge) {
-            (cell[CALLER], cell[CALLEE], cell[KIND]) = (line as u64, callee.cell as u64, EDGE);
-            *next_cell += 1;
+        if callee.joins_late && !self.edges.has_any_path_to(edge) {
+            self.catch_up(caller, self.clock.now());
+            if let Some(cell) = self.cells.all().get_mut(line) {
+                cell[BEFORE_FOLLOWING] = cell[TICKS].saturating_sub(cell[IN_CALLEES]);
+            }
         }
-        self.catch_up(caller, self.clock.now());
-        if let Some(cell) = self.cells.all().get_mut(line).filter(|_| callee.joins_late) {
-            cell[BEFORE_FOLLOWING] = cell[TICKS].saturating_sub(cell[IN_CALLEES]);
-        }
-        self.edges.insert((line, callee.cell), edge);
-        edge
+        self.edges.add(edge, &mut self.cells, next_cell).unwrap_or(NONE)
     }
 
     fn running_in(&self, frame: usize) -> Option<usize> {
@@ -190,15 +179,21 @@ impl Calls {
         // Also keeps a line that never ends, such as a server's main loop, up to date for a kill.
         let line = self.catch_up(caller_index, now).line;
         self.add(line, IN_CALLEES, ran);
-        self.add(edge, TICKS, ran);
         self.current = (caller, caller_index);
-        if self.running[function.index] > 0 {
-            // Bounded, since greenlets switch stacks behind our back and can leave a cycle.
-            let callers =
-                std::iter::successors(Some(caller_index), |&at| self.running_in(self.all[at].caller));
-            let same = callers.take(self.all.len()).find(|&at| self.all[at].function.index == function.index);
-            same.into_iter().for_each(|at| self.add(self.all[at].line, IN_RECURSION, ran));
+        match self.outer_call_of(function, caller_index) {
+            Some(outer) => self.add(self.all[outer].line, IN_RECURSION, ran),
+            None => self.add(edge, TICKS, ran),
         }
+    }
+
+    /// The nearest call of `function` on the stack, from `innermost` outwards.
+    fn outer_call_of(&self, function: Function, innermost: usize) -> Option<usize> {
+        if self.running[function.index] == 0 {
+            return None;
+        }
+        let callers = std::iter::successors(Some(innermost), |&at| self.running_in(self.all[at].caller));
+        // Bounded, since greenlets switch stacks behind our back and can leave a cycle.
+        callers.take(self.all.len()).find(|&at| self.all[at].function.index == function.index)
     }
 
     pub fn suspend(&mut self, frame: usize) {

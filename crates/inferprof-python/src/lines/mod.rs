@@ -1,6 +1,7 @@
 //! The native half of line profiling. `inferprof._lines` recompiles a function with calls of these probes.
 
 mod calls;
+mod edges;
 pub mod stacks;
 
 use std::hash::{BuildHasher, RandomState};

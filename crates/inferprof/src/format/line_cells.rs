@@ -3,7 +3,8 @@
 //!
 //! It is a row of *cells* of eight little-endian 64-bit words. Cell 0 holds [`MAGIC`]. A function has one cell
 //! that counts its calls, then one for each line; a `Note` record in the log says which function and lines
-//! those are. A cell whose last word is [`EDGE`] counts the calls of one function from one line. Times are ticks.
+//! those are. A cell whose last word is [`EDGE`] counts the calls of one function from one line, reached
+//! by one path. Times are ticks; an edge's leave out calls of a function that is already running.
 
 pub const EXTENSION: &str = "lines";
 pub const MAGIC: &[u8; 8] = b"\x89INFLIN1";
@@ -30,3 +31,5 @@ pub const EDGE: u64 = 1;
 /// Of an edge: the cell of the line, and the first cell of the function.
 pub const CALLER: usize = 2;
 pub const CALLEE: usize = 3;
+/// Of an edge: the earlier edge through which the calling function was entered, or 0.
+pub const WITHIN: usize = 4;

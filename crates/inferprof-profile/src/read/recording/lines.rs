@@ -160,11 +160,16 @@ impl ProcessLines<'_> {
                 }
             }
         }
-        timings.calls.extend(cells.iter().filter(|cell| cell[KIND] == EDGE).filter_map(|edge| {
-            let (&(caller, line), &callee) =
-                (by_line_cell.get(&edge[CALLER])?, by_cell.get(&(edge[CALLEE] as usize))?);
-            Some(LineCall { caller, line, callee, time: length(edge[TICKS]) })
-        }));
+        let mut by_edge_cell = FxHashMap::default();
+        for (edge, cell) in cells.iter().zip(0u64..).filter(|(cell, _)| cell[KIND] == EDGE) {
+            if let Some(&(caller, line)) = by_line_cell.get(&edge[CALLER])
+                && let Some(&callee) = by_cell.get(&(edge[CALLEE] as usize))
+            {
+                let within = by_edge_cell.get(&edge[WITHIN]).copied();
+                by_edge_cell.insert(cell, timings.calls.len());
+                timings.calls.push(LineCall { caller, line, callee, time: length(edge[TICKS]), within });
+            }
+        }
         if let Some((line_ns, call_ns)) = cost {
             let of = |function: &TimedFunction| {
                 let hits: f64 = function.lines.iter().map(|line| line.hits as f64).sum();
