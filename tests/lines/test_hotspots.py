@@ -136,6 +136,18 @@ def test_a_callee_is_not_counted_twice(cli, samples):
     assert 34 not in [hotspot["line"] for hotspot in result["hotspots"]]
 
 
+def test_a_path_that_is_inferred_from_names_ends_where_they_form_a_ring(cli):
+    bodies = {
+        "hot": "crunch()  # 1 500",
+        "parse": "hot()  # 1 500\n    expand()  # 1 400",
+        "expand": "parse()  # 1 400",
+    }
+    reports = [Path(report(f"def {name}():\n    {body}", name)).read_text() for name, body in bodies.items()]
+    Path("report.txt").write_text("\n".join(reports))
+    top = cli.json("lines", "report.txt")["hotspots"][0]
+    assert (top["function"], top["reached_through"]) == ("hot", ["expand", "parse"])
+
+
 def test_missing_source_is_found_beside_the_report_or_said(cli, samples):
     assert cli.json("lines", samples / "missing_source.txt")["functions"][0]["name"] == "warmup"
     result = cli.json("lines", shutil.copy(samples / "missing_source.txt", "."))

@@ -246,7 +246,9 @@ def test_a_stored_recording_with_lines_opens():
         for function in result["functions"]
         for line in function["lines"]
     }
-    assert hits == {("inner", 2): 3, ("outer", 6): 4, ("outer", 7): 3}
+    assert hits == {("inner", 2): 3, ("outer", 6): 4, ("outer", 7): 3, ("main", 11): 1}
+    paths = {hotspot["function"]: hotspot["reached_through"] for hotspot in result["hotspots"]}
+    assert paths["inner"] == ["main", "outer"]
     assert result["warnings"] == []
 
 
