@@ -37,9 +37,9 @@ def prometheus(tmp_path, installed):
         found = answer.json()["data"]["result"] if answer.is_success else []
         return {row["metric"].get("section_key"): float(row["value"][1]) for row in found}
 
-    with running(
-        [program, "--config.file=prometheus.yml", f"--web.listen-address={address}", "--log.level=error"]
-    ):
+    # Debian's build would keep its data in a system folder, with the series of earlier runs.
+    flags = ["--config.file=prometheus.yml", "--storage.tsdb.path=data", "--log.level=error"]
+    with running([program, *flags, f"--web.listen-address={address}"]):
         yield scraped, query
 
 
