@@ -18,19 +18,14 @@ from inferprof._lines.binding import Binder, guarded
 from inferprof._lines.call_tree import Node
 from inferprof._lines.instrument import Wanted, note, refuse
 from inferprof._lines.source import is_function
-
-Stack = list[tuple[CodeType, int]]
+from inferprof._lines.thread_samples import Stack, ThreadSamples
 
 MAX_FOLLOWED = 100
 SAMPLE_SECONDS = 0.001
 LONGEST_PAUSE_SECONDS = 0.02
 FIRST_WINDOW_SECONDS, LARGEST_WINDOW_SECONDS = 0.02, 0.32
-# Of a core. Beside a busy thread, one that uses less is a heartbeat or a listener.
-IDLE_SHARE, BUSY_SHARE = 0.03, 0.2
 # Only after this long do threads that all use little count as waiting, and not as starved by other processes.
 QUIET_SECONDS = 0.3
-# Of CPU time, which a thread may use just to start or to wake. In a short window that would look like work.
-WAKING_SECONDS = 0.003
 # With the usual 5 ms, samples would land only where the program lets go of the GIL by itself.
 SWITCH_SECONDS = 0.00005
 
@@ -87,8 +82,7 @@ class DrillDown:
         self._binder, self._threshold, self._finds_starts = binder, threshold, finds_starts
         self._twins = binder.instruments.twins
         self._followed = self._threads = 0
-        # By thread: each stack, the seconds that it stands for, and the thread's CPU seconds.
-        self._samples: dict[int, list[tuple[Stack, float, float]]] = {}
+        self._samples = ThreadSamples()
         self._script: CodeType | None = None
         self._seconds_in_script = self._seconds = 0.0
         self._noted: dict[object, float] = {}
@@ -103,14 +97,14 @@ class DrillDown:
 
     def _start_in_child(self) -> None:
         self._restore_interval()
-        self._samples, self._missed, self._running = {}, Counter(), allocate_lock()
+        self._samples, self._missed, self._running = ThreadSamples(), Counter(), allocate_lock()
         start_new_thread(self._run, ())
 
     def _finish(self) -> None:
         self._stopped = True
         if self._running.acquire(timeout=3):
             if self._followed and self._may_be_starved():
-                self._samples = {}  # of threads that idled while the program ended
+                self._samples = ThreadSamples()  # of threads that idled while the program ended
             guarded(self._decide)()
             if self._script and self._seconds_in_script > self._threshold * self._seconds:
                 refuse(self._script, "most of its work is outside any function; move that into one")
@@ -138,7 +132,7 @@ class DrillDown:
                 last, seconds = (now := time.perf_counter()), now - last
                 for thread, cpu_seconds, stack in stacks:
                     if kept := self._from_start(stack):
-                        self._samples.setdefault(thread, []).append((kept, seconds, cpu_seconds))
+                        self._samples.add(thread, kept, seconds, cpu_seconds)
                 if not self._samples:
                     decided = now
                 elif now - decided >= window * (1 + pause / SAMPLE_SECONDS):
@@ -150,20 +144,8 @@ class DrillDown:
                     window = min(2 * window, LARGEST_WINDOW_SECONDS) if is_settled else window
                     last = decided = time.perf_counter()
 
-    def _loads(self) -> list[float]:
-        return [
-            max(0, own[-1][2] - own[0][2] - WAKING_SECONDS) / sum(seconds for _, seconds, _ in own)
-            for own in self._samples.values()
-        ]
-
     def _may_be_starved(self) -> bool:
-        return self._finds_starts and self._threads > 1 and max(self._loads(), default=0) < BUSY_SHARE
-
-    def _take_samples(self) -> list[tuple[Stack, float]]:
-        loads, threads, self._samples = self._loads(), list(self._samples.values()), {}
-        least = IDLE_SHARE if self._finds_starts and max(loads, default=0) >= BUSY_SHARE else 0
-        working = (own for own, load in zip(threads, loads, strict=True) if load >= least)
-        return [(stack, seconds) for own in working for stack, seconds, _ in own]
+        return self._finds_starts and self._threads > 1 and not self._samples.has_busy_thread()
 
     def _from_start(self, stack: Stack) -> Stack:
         """From the outermost starting point on; empty if the sample says nothing."""
@@ -185,7 +167,7 @@ class DrillDown:
 
     def _decide(self) -> bool:
         """Returns whether anything new is followed."""
-        samples, tree = self._take_samples(), Node()
+        samples, tree = self._samples.take(leaves_out_idle=self._finds_starts), Node()
         for stack, seconds in samples:
             if own := [(self._original(code), line) for code, line in stack if self._is_own(code)]:
                 tree.add(own, seconds)
