@@ -44,3 +44,14 @@ def test_pause_and_resume_without_a_restart(cli, programs, folder, counts):
     assert (found["before"], found["after"]) == (3, 3) and "paused" not in found
     assert inferprof.load(folder).report()["runs"][0]["processes"] == 1
     assert "nowhere" in cli("resume", "nowhere", code=2).stderr
+
+
+def test_what_a_kill_during_rotation_leaves_counts_once(programs, folder, counts):
+    with programs.start("obeys", INFERPROF_DIR=folder, INFERPROF_MAX_SIZE="1MB") as process:
+        order(process, "busy", 50_000)
+        process.stdin.close()
+    (log,) = folder.glob("*.inferprof")
+    assert list(folder.glob("*.older")) and counts()["server/busy"] == 50_000
+    log.with_suffix(".next").write_bytes(log.read_bytes()[:40])
+    log.with_suffix(".99999999.older").hardlink_to(log)
+    assert counts()["server/busy"] == 50_000

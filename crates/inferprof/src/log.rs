@@ -59,12 +59,12 @@ impl Log {
     pub fn rotate(&mut self) -> io::Result<()> {
         self.write_out()?;
         let (Some(rotation), path) = (&mut self.rotation, self.files.log.path.clone()) else { return Ok(()) };
-        rotation.put_aside(&path)?;
-        self.files.log =
-            LogFile::new(path.clone(), std::fs::File::options().append(true).create_new(true).open(path)?)?;
-        (self.length, self.pending) = (0, self.opening.clone());
-        rotation.carry_over(&mut self.pending);
-        rotation.make_room(&self.settings, self.pending.len() as u64);
+        let mut opening = self.opening.clone();
+        rotation.carry_over(&mut opening);
+        rotation.replace(&path, &opening)?;
+        self.files.log = LogFile::new(path.clone(), std::fs::File::options().append(true).open(path)?)?;
+        self.length = opening.len() as u64;
+        rotation.make_room(&self.settings, self.length);
         Ok(())
     }
 

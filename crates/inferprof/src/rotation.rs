@@ -6,7 +6,7 @@ use std::path::Path;
 
 use crate::format::frame::Frame;
 use crate::format::record::{self, Record};
-use crate::format::{BUFFER_EXTENSION, LOG_EXTENSION, OLDER_EXTENSION, line_cells};
+use crate::format::{BUFFER_EXTENSION, LOG_EXTENSION, NEXT_EXTENSION, OLDER_EXTENSION, line_cells};
 use crate::settings::{Settings, variable};
 
 const SMALLEST_CAP: f64 = 1e6;
@@ -70,10 +70,16 @@ impl Rotation {
         self.definitions.push(bytes);
     }
 
-    /// Renames the full log. The new one must get [`Self::carry_over`].
-    pub fn put_aside(&mut self, log: &Path) -> std::io::Result<()> {
+    /// Puts the full log aside for one that begins with `opening`, which must hold [`Self::carry_over`].
+    /// Readers find a process by its log, so a kill at any point has to leave a readable one.
+    pub fn replace(&mut self, log: &Path, opening: &[u8]) -> std::io::Result<()> {
         self.parts += 1;
-        fs::rename(log, log.with_extension(format!("{:08}.{OLDER_EXTENSION}", self.parts)))
+        let older = log.with_extension(format!("{:08}.{OLDER_EXTENSION}", self.parts));
+        let next = log.with_extension(NEXT_EXTENSION);
+        fs::write(&next, opening)?;
+        // Some FUSE file systems have no links.
+        fs::hard_link(log, &older).or_else(|_| fs::rename(log, &older))?;
+        fs::rename(next, log)
     }
 
     pub fn carry_over(&self, out: &mut Vec<u8>) {

@@ -195,7 +195,7 @@ impl Writer {
         self.drain
             .revisit(|sequence, bytes| Frame::Piece { sequence, offset: 0, bytes }.encode(&mut log.pending));
         Frame::Losses(self.losses).encode(&mut log.pending);
-        let opening = log.pending.len() as u64;
+        let opening = log.length + log.pending.len() as u64;
         log.rotation.iter_mut().for_each(|rotation| rotation.limit = rotation.limit.max(2 * opening));
         self.read_clock();
         self.commit()

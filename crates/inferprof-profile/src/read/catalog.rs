@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use inferprof::format::GPU_TRACE_ENDING;
+use inferprof::format::{GPU_TRACE_ENDING, NEXT_EXTENSION, OLDER_EXTENSION};
 
 use super::identify::{Identity, identify, rank, rank_in_name};
 use super::{Cause, Progress, ReadError, chrome, input, line_profiler, nsys, reactor, recording};
@@ -176,7 +176,8 @@ impl Catalog {
         paths.sort();
         paths.retain(|path| !(nsys::is_named_like_report(path) && path.with_extension("sqlite").exists()));
         paths.retain(|path| {
-            path.extension().is_none_or(|extension| extension != inferprof::format::OLDER_EXTENSION)
+            path.extension()
+                .is_none_or(|extension| extension != OLDER_EXTENSION && extension != NEXT_EXTENSION)
         });
         let is_baseline = |path: &&PathBuf| {
             path.is_dir()

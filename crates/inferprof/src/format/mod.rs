@@ -24,6 +24,8 @@ pub const LOG_HEADER_BYTES: usize = 12;
 pub const LOG_EXTENSION: &str = "inferprof";
 /// Of the earlier parts of a log that was rotated, after the part's number.
 pub const OLDER_EXTENSION: &str = "older";
+/// Of a rotated log's next part, until it takes the log's name. It holds no events.
+pub const NEXT_EXTENSION: &str = "next";
 /// While a folder has this file, nothing is recorded into it.
 pub const PAUSE_FILE: &str = "paused";
 pub const BUFFER_EXTENSION: &str = "buffers";

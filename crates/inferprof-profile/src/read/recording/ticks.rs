@@ -20,7 +20,8 @@ pub struct TickConverter {
 
 impl TickConverter {
     pub fn new(readings: Vec<(u64, Time)>) -> Option<Self> {
-        let (first, last) = (*readings.first()?, *readings.last()?);
+        // Each part of a rotated log opens with the first reading again, and a kill can leave it at that.
+        let (first, last) = (*readings.first()?, *readings.iter().max_by_key(|reading| reading.0)?);
         if last.0 <= first.0 || last.1 <= first.1 {
             return None;
         }
@@ -55,6 +56,12 @@ impl TickConverter {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn the_first_reading_may_come_again_at_the_end() {
+        let readings = vec![(1000, Time(0)), (3000, Time(1_000_000_000)), (1000, Time(0))];
+        assert_eq!(TickConverter::new(readings).unwrap().time(2000), Time(500_000_000));
+    }
 
     #[test]
     fn follows_a_changing_rate_and_extends_the_overall_one() {
