@@ -12,7 +12,7 @@ use crate::stacks::{Frame, ThreadStack};
 pub const OUTSIDE_SECTIONS: &str = "(the rest)";
 
 pub struct SectionFinder<'a> {
-    hooks: Vec<&'a Hook>,
+    presets: &'a [Preset],
     /// The key is a file as the process knows it.
     sources: FxHashMap<String, Vec<String>>,
 }
@@ -35,7 +35,7 @@ fn bare_name(function: &Function) -> &str {
 impl<'a> SectionFinder<'a> {
     pub fn new(presets: &'a [Preset]) -> Self {
         Self {
-            hooks: presets.iter().flat_map(|preset| &preset.hooks).collect(),
+            presets,
             sources: FxHashMap::default(),
         }
     }
@@ -46,7 +46,7 @@ impl<'a> SectionFinder<'a> {
             if let Some(stretch) = self.stretch_at(pid, frame) {
                 return Some(stretch);
             }
-            let hooks = self.hooks.iter().copied();
+            let hooks = self.presets.iter().flat_map(|preset| &preset.hooks);
             let mut hooks = hooks.filter(|hook| is_frame_of(frame, &hook.function));
             if let Some(section) = hooks.clone().find_map(|hook| hook.section.as_deref()) {
                 return Some(section);
@@ -65,11 +65,19 @@ impl<'a> SectionFinder<'a> {
     /// Returns the section that follows the last call, above the frame's line, of a function that begins one.
     fn stretch_at(&mut self, pid: i32, frame: &Frame) -> Option<&'a str> {
         let file = &frame.function.file;
-        let is_in_file = |hook: &&Hook| {
+        let is_in_file = |hook: &Hook| {
             let module = hook.function.module.replace('.', "/");
-            hook.then.is_some() && file.trim_end_matches(".py").ends_with(&module)
+            file.trim_end_matches(".py").ends_with(&module)
         };
-        let hooks: Vec<_> = self.hooks.iter().copied().filter(is_in_file).collect();
+        // The function that begins a section may belong to another module than its caller.
+        let presets = self
+            .presets
+            .iter()
+            .filter(|preset| preset.hooks.iter().any(is_in_file));
+        let hooks: Vec<_> = presets
+            .flat_map(|preset| &preset.hooks)
+            .filter(|hook| hook.then.is_some())
+            .collect();
         if hooks.is_empty() {
             return None;
         }
@@ -82,7 +90,7 @@ impl<'a> SectionFinder<'a> {
         let in_function = above.iter().rev().take_while(|line| !is_definition(line));
         for line in in_function {
             let is_called =
-                |hook: &&&Hook| line.contains(&format!("self.{}(", bare_name(&hook.function)));
+                |hook: &&&Hook| line.contains(&format!(".{}(", bare_name(&hook.function)));
             if let Some(hook) = hooks.iter().find(is_called) {
                 return hook.then.as_deref();
             }
