@@ -158,7 +158,7 @@ def use(server):
         seen["py_spy"] = py_spy_stacks(runs_model["pid"])
         seen["after_py_spy"] = report()
         seen["attach"] = inferprof("attach", server.pid, "--json")
-        seen["drill"] = inferprof("drill", folder, "prepare_inputs", "--duration", "4s", "--json")
+        seen["drill"] = inferprof("drill", folder, "prepare_inputs", "--duration", "10s", "--json")
         seen["trace"] = inferprof("trace", folder, "--steps", "4")
     return seen | {"model_process": runs_model}
 
