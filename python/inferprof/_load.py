@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+import functools
 import os
-from collections.abc import Mapping, Sequence
-from typing import Any, Literal
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Literal
 
 from inferprof import _native
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
 
 
 def _all_or_named(choice: bool | str | Sequence[str]) -> list[str | None]:
@@ -32,13 +36,19 @@ def _path(path: str | os.PathLike[str] | None) -> str | None:
     return None if path is None else os.fspath(path)
 
 
+def _do_job(job: bytes) -> bytes:
+    """Reduce one file to its summary. An executor's workers find this function by its name."""
+    return _native.do_job(job)
+
+
 class Profile:
     """`load` returns this. Each method reads the files as they are then, and gives a command's `--json`."""
 
-    def __init__(self, paths: list[str], run: str | None, label: str | None) -> None:
+    def __init__(self, paths: list[str], run: str | None, label: str | None, executor: Executor | None = None) -> None:
         self._paths = paths
         self._run = run
         self._label = label
+        self._executor = executor
 
     def report(
         self,
@@ -51,6 +61,7 @@ class Profile:
         process: str | int | None = None,
         start: float | str | None = None,
         end: float | str | None = None,
+        last: float | str | None = None,
     ) -> dict[str, Any]:
         """Return the section statistics of the latest run, or of all runs pooled."""
         return self._query(
@@ -63,6 +74,7 @@ class Profile:
             process=_text(process),
             start=_text(start),
             end=_text(end),
+            last=_text(last),
         )
 
     def analyze(
@@ -72,16 +84,18 @@ class Profile:
         step: str | None = None,
         start: float | str | None = None,
         end: float | str | None = None,
+        last: float | str | None = None,
         baseline: str | os.PathLike[str] | None = None,
         model_steps: str | None = None,
     ) -> dict[str, Any]:
-        """Say whether the GPU waits for the host. `start` and `end` are seconds, or text like "250ms"."""
+        """Say whether the GPU waits for the host. Times are seconds, or text like "250ms" or "5m"."""
         return self._query(
             "analyze",
             by=_text(by),
             step=_text(step),
             start=_text(start),
             end=_text(end),
+            last=_text(last),
             baseline=_path(baseline),
             model_steps=_text(model_steps),
         )
@@ -99,6 +113,7 @@ class Profile:
         step: str | None = None,
         start: float | str | None = None,
         end: float | str | None = None,
+        last: float | str | None = None,
     ) -> dict[str, Any]:
         """Return what the changes would gain, or without any the ranking of the fixes that apply."""
         return self._query(
@@ -113,6 +128,7 @@ class Profile:
             step=step,
             start=_text(start),
             end=_text(end),
+            last=_text(last),
         )
 
     def explain(
@@ -122,10 +138,13 @@ class Profile:
         request: str | int | None = None,
         phase: str | None = None,
         process: str | int | None = None,
+        start: float | str | None = None,
+        end: float | str | None = None,
+        last: float | str | None = None,
     ) -> dict[str, Any]:
         """Return the steps that were slow for their load with their causes, or what delayed one request."""
         return self._query(
-            "explain", step=_text(step), request=_text(request), phase=_text(phase), process=_text(process)
+            "explain", step=_text(step), request=_text(request), phase=_text(phase), process=_text(process), start=_text(start), end=_text(end), last=_text(last),
         )
 
     def lines(
@@ -148,7 +167,8 @@ class Profile:
         import json
 
         _native.flush()
-        text = _native.query(question, self._paths, _text(self._run), _text(self._label), **arguments)
+        map_jobs = None if self._executor is None else functools.partial(self._executor.map, _do_job)
+        text = _native.query(question, self._paths, _text(self._run), _text(self._label), map_jobs, **arguments)
         result: dict[str, Any] = json.loads(text)
         return result
 
@@ -157,16 +177,20 @@ class Profile:
 
 
 def load(
-    path: str | os.PathLike[str],
+    path: str | os.PathLike[str] | Iterable[str | os.PathLike[str]],
     /,
     *more: str | os.PathLike[str],
     run: str | None = None,
     label: str | None = None,
+    executor: Executor | None = None,
 ) -> Profile:
     """Open files or folders in any format that inferprof reads.
 
+    With an `executor`, its workers read the files of a run. They need inferprof, and the files under the same paths.
+
     Raises FileNotFoundError for a missing path, and ValueError for one that holds no profile.
     """
-    paths = [os.path.abspath(each) for each in (path, *more)]
+    first = [path] if isinstance(path, (str, bytes, os.PathLike)) else list(path)
+    paths = [os.path.abspath(each) for each in (*first, *more)]
     _native.check_readable(paths)
-    return Profile(paths, run, label)
+    return Profile(paths, run, label, executor)

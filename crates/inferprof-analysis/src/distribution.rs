@@ -3,6 +3,7 @@
 use inferprof_profile::{Nanos, Summary};
 
 use crate::percentiles::percentiles;
+use crate::sketch::Sketch;
 
 /// All times are in nanoseconds.
 #[derive(Clone, Copy, Debug)]
@@ -16,6 +17,8 @@ pub struct Distribution {
     pub p90: f64,
     pub p99: f64,
     pub max: f64,
+    /// The percentiles come from a sketch, and have its error.
+    pub is_sketched: bool,
 }
 
 impl Distribution {
@@ -35,7 +38,22 @@ impl Distribution {
             p90,
             p99,
             max,
+            is_sketched: false,
         })
+    }
+
+    pub(crate) fn from_sketch(sketch: &Sketch) -> Self {
+        Self {
+            count: sketch.all.count,
+            total: sketch.all.total,
+            mean: sketch.all.total.as_f64() / sketch.all.count as f64,
+            min: sketch.min.as_f64(),
+            p50: sketch.percentile(0.5),
+            p90: sketch.percentile(0.9),
+            p99: sketch.percentile(0.99),
+            max: sketch.all.max.as_f64(),
+            is_sketched: true,
+        }
     }
 
     /// Takes over the statistics of an input that has no samples.
@@ -49,6 +67,7 @@ impl Distribution {
             p90: summary.p90,
             p99: summary.p99,
             max: summary.max,
+            is_sketched: false,
         }
     }
 }

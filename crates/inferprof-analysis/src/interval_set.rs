@@ -94,6 +94,27 @@ impl IntervalSet {
         self.length_before(interval.end, hint) - before_start
     }
 
+    /// Does the same by adding up the pieces, which is quicker for intervals that follow each other without overlapping.
+    #[inline]
+    pub fn length_within_next(&self, interval: Interval, hint: &mut usize) -> Nanos {
+        if self.pieces.is_empty() {
+            return Nanos::ZERO;
+        }
+        let is_past = |piece: &Interval| piece.end <= interval.start;
+        if self.pieces[..*hint].last().is_some_and(|before| !is_past(before)) {
+            return self.length_within(interval);
+        }
+        let mut length = Nanos::ZERO;
+        for &piece in &self.pieces[*hint..] {
+            length += piece.overlap(interval).length();
+            if piece.end > interval.end {
+                break;
+            }
+            *hint += 1;
+        }
+        length
+    }
+
     /// Returns all the time that the set does not cover.
     fn complement(&self) -> Self {
         let starts = once(Time(i64::MIN)).chain(self.pieces.iter().map(|piece| piece.end));
@@ -168,11 +189,12 @@ mod tests {
             queries in vec(interval(), 1..20),
         ) {
             let set = IntervalSet::from_iter(intervals.iter().copied());
-            let mut hint = 0;
+            let [mut hint, mut next] = [0, 0];
             for query in queries {
                 let covered = |&t: &i64| intervals.iter().any(|i| i.start.0 <= t && t < i.end.0);
                 let expected = (query.start.0..query.end.0).filter(covered).count();
                 prop_assert_eq!(set.length_within_near(query, &mut hint), Nanos(expected as i64));
+                prop_assert_eq!(set.length_within_next(query, &mut next), Nanos(expected as i64));
             }
         }
     }

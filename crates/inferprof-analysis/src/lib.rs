@@ -4,6 +4,7 @@ mod analyze_result;
 pub mod blamed;
 pub mod compare;
 mod distribution;
+mod durations;
 pub mod gpu;
 pub mod interval_set;
 pub mod lines;
@@ -12,6 +13,7 @@ pub mod overview;
 pub mod percentiles;
 pub mod sections;
 pub mod serving;
+mod sketch;
 pub mod slow_steps;
 mod steps;
 #[cfg(test)]

@@ -3,7 +3,7 @@
 use inferprof_profile::{Interval, Nanos, Profile, Time};
 
 use crate::serving::loops::MainLoops;
-use crate::serving::{PhaseBreakdown, RequestReport, RequestSamples, StepSamples};
+use crate::serving::{PhaseBreakdown, RequestReport, RequestSamples, ServingSteps, StepSamples, StepWarmUp};
 use crate::slow_steps::{Explanation, Question};
 
 const SECOND: i64 = 1_000_000_000;
@@ -44,12 +44,12 @@ impl Overview {
                 .end
                 .is_none_or(|(end, _)| end >= before(REQUEST_WINDOW))
         });
-        requests.add(&profile);
+        requests.add(&profile, &ServingSteps::of(&profile));
 
         let mut steps = StepSamples::default();
         profile.cut(Interval::new(before(STEP_WINDOW), Time(i64::MAX)));
         // The first step in the window has lost its start.
-        steps.add(&profile, 1);
+        steps.add(&profile, &mut StepWarmUp::new(1));
         Self {
             run: profile.run.id,
             quiet_for: last_step.map(|last| (now - last).max(Nanos::ZERO)),

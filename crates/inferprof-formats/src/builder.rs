@@ -2,12 +2,16 @@
 
 use inferprof_profile::{
     ActivityKind, Capabilities, Format, HostRange, Interval, LaneId, NameId, Profile, RangeClass,
-    RangeId, Run,
+    RangeId, Role, Run,
 };
 
 use crate::classify::Classifier;
+use crate::error::Cause;
+use crate::memory::MemoryBudget;
 use crate::nesting::{NamedRange, add_nested_sections};
 use crate::roboflow;
+
+pub const GPU_NAMES_KEY: &str = "gpu_names";
 
 /// Says which of the tables to load that most questions do not need.
 #[derive(Clone, Copy, Debug, Default)]
@@ -15,6 +19,10 @@ pub struct LoadOptions {
     /// Load the shapes and data types of all operators' tensors, and not only those of matmuls and attention.
     pub operands: bool,
     pub sequence_numbers: bool,
+    /// Of a recording, only the line timings and the steps are loaded.
+    pub only_lines: bool,
+    /// Of a recording, only the events in this time are sure to be loaded, and few others are.
+    pub window: Option<Interval>,
 }
 
 pub struct ProfileBuilder {
@@ -22,6 +30,7 @@ pub struct ProfileBuilder {
     pub profile: Profile,
     pub options: LoadOptions,
     classifier: Classifier,
+    budget: MemoryBudget,
 }
 
 impl ProfileBuilder {
@@ -33,7 +42,25 @@ impl ProfileBuilder {
             },
             options,
             classifier: Classifier::default(),
+            budget: MemoryBudget::default(),
         }
+    }
+
+    /// Fails if the profile, with `waiting` more events that the reader still holds, would not fit into memory.
+    #[inline]
+    pub fn check_memory(&mut self, waiting: usize) -> Result<(), Cause> {
+        self.budget.check(&self.profile, waiting)
+    }
+
+    pub fn section_has_role(&mut self, name: NameId, role: &Role) -> bool {
+        self.classifier.describe(&mut self.profile, name);
+        self.profile.meanings.roles(name).contains(role)
+    }
+
+    /// Workflow steps are found by their roles, and the names that they are given need roles in turn.
+    pub fn name_workflow_steps(&mut self) {
+        self.classifier.describe_sections(&mut self.profile);
+        roboflow::name_steps(&mut self.profile);
     }
 
     /// Adds a range, whose kind follows from its class and its name.
@@ -78,26 +105,24 @@ impl ProfileBuilder {
     }
 
     /// Gives their roles and classes to the rows of all files, whatever their format.
-    pub fn finish(self) -> Profile {
+    pub fn finish(mut self) -> Profile {
+        self.name_workflow_steps();
         let mut profile = self.profile;
-        let mut classifier = self.classifier;
-        // Workflow steps are found by their roles, and the names that they are given need roles in turn.
-        classifier.describe_sections(&mut profile);
-        roboflow::name_steps(&mut profile);
-        classifier.finish(&mut profile);
-        add_gpu_names(&mut profile);
-        profile.run.capabilities = capabilities(&profile.run);
+        self.classifier.finish(&mut profile);
+        let names = profile.devices.iter().map(|device| device.name.as_str());
+        Self::complete_run(&mut profile.run, names);
         profile
     }
-}
 
-fn add_gpu_names(profile: &mut Profile) {
-    let names = profile.devices.iter().map(|device| device.name.as_str());
-    let mut names: Vec<_> = names.filter(|name| !name.is_empty()).collect();
-    names.dedup();
-    if !names.is_empty() {
-        let entry = profile.run.metadata.entry("gpu_names".into());
-        entry.or_insert(names.join(", "));
+    /// Adds what can be said of a run once all its files have been read.
+    pub fn complete_run<'a>(run: &mut Run, device_names: impl Iterator<Item = &'a str>) {
+        let mut names: Vec<_> = device_names.filter(|name| !name.is_empty()).collect();
+        names.dedup();
+        if !names.is_empty() {
+            let entry = run.metadata.entry(GPU_NAMES_KEY.into());
+            entry.or_insert(names.join(", "));
+        }
+        run.capabilities = capabilities(run);
     }
 }
 

@@ -35,6 +35,11 @@ pub enum Cause {
     TooDeep(usize),
     #[error("one event is larger than the limit of {} MiB", .0 >> 20)]
     ItemTooLarge(usize),
+    #[error(
+        "there is only memory for about {events} of its events; choose a part of a recording with --last, or \
+         record a shorter trace"
+    )]
+    TooLarge { events: usize },
     #[error("{0}")]
     Unreadable(String),
 }

@@ -7,10 +7,13 @@ use std::path::Path;
 use flate2::bufread::MultiGzDecoder;
 
 use crate::error::Cause;
+use crate::memory::room_for_tables;
 
 const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
 const ZSTD_MAGIC: [u8; 4] = [0x28, 0xb5, 0x2f, 0xfd];
 const MOST_WHOLE_BYTES: u64 = 2 << 30;
+/// A file that is read whole takes up to this many times its size once it is decoded.
+const TABLE_BYTES_FOR_EACH_BYTE: u64 = 4;
 const BUFFER_BYTES: usize = 64 << 10;
 
 /// A function that is told each time how many more bytes of the file, as it is on disk, have been read.
@@ -50,15 +53,17 @@ pub fn is_compressed(path: &Path) -> io::Result<bool> {
 
 /// Reads all of a file whose format cannot be streamed.
 pub fn read_whole(path: &Path, progress: Progress) -> Result<Vec<u8>, Cause> {
-    let too_large = || Cause::Unreadable("larger than the limit of 2 GiB for its format".into());
-    if path.metadata()?.len() >= MOST_WHOLE_BYTES {
+    let most = MOST_WHOLE_BYTES.min(room_for_tables() / TABLE_BYTES_FOR_EACH_BYTE);
+    let too_large = || match most {
+        MOST_WHOLE_BYTES => Cause::Unreadable("larger than the limit of 2 GiB for its format".into()),
+        _ => Cause::Unreadable(format!("its format is read whole, and there is only memory for {} MiB of it", most >> 20)),
+    };
+    if path.metadata()?.len() >= most {
         return Err(too_large());
     }
     let mut bytes = Vec::new();
-    open(path, progress)?
-        .take(MOST_WHOLE_BYTES)
-        .read_to_end(&mut bytes)?;
-    if bytes.len() as u64 == MOST_WHOLE_BYTES {
+    open(path, progress)?.take(most).read_to_end(&mut bytes)?;
+    if bytes.len() as u64 == most {
         return Err(too_large());
     }
     Ok(bytes)

@@ -1,7 +1,7 @@
 //! Gives the named ranges of a trace their paths, by which of them lie inside which.
 
 use inferprof_profile::{
-    Args, Interval, LaneId, NameId, Nanos, PathId, Profile, RangeKind, Span, SpanDetail, Spans,
+    Args, Interval, MOST_DEPTH, LaneId, NameId, Nanos, PathId, Profile, RangeKind, Span, SpanDetail, Spans, Warning,
 };
 use rustc_hash::FxHashMap;
 
@@ -32,12 +32,14 @@ pub fn add_nested_sections(profile: &mut Profile, mut ranges: Vec<NamedRange>) {
     ranges.sort_by_key(|range| (range.lane, range.interval.nesting_order()));
     let mut section_names = FxHashMap::default();
     let mut open: Vec<Span> = Vec::new();
+    let mut too_deep = 0;
     for range in ranges {
         while open.pop_if(|outer| !holds(outer, &range)).is_some() {}
         let section_name = *section_names
             .entry(range.name)
             .or_insert_with(|| section_name(profile, range.name));
-        let parent = open.last().map_or(PathId::ROOT, |outer| outer.path);
+        too_deep += usize::from(open.len() >= MOST_DEPTH);
+        let parent = open.get(MOST_DEPTH - 2).or(open.last()).map_or(PathId::ROOT, |outer| outer.path);
         let span = Span {
             interval: range.interval,
             path: profile.paths.child(parent, section_name),
@@ -53,6 +55,9 @@ pub fn add_nested_sections(profile: &mut Profile, mut ranges: Vec<NamedRange>) {
             ..SpanDetail::default()
         });
         profile.spans.push(span, detail);
+    }
+    if too_deep > 0 {
+        profile.warnings.push(Warning::NestedTooDeeply { count: too_deep });
     }
 }
 

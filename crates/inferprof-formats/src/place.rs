@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::sync::LazyLock;
 
+use borsh::{BorshDeserialize, BorshSerialize};
 use regex::Regex;
 
 /// Workers of one launch save their traces within this many nanoseconds of each other, which no second launch can.
@@ -12,7 +13,7 @@ const SAVED_TOGETHER_NS: u64 = 5_000_000_000;
 const AXES: [&str; 4] = ["DP", "PP", "TP", "EP"];
 
 /// Holds a worker's index on each of the axes along which its engine runs in parallel.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, BorshSerialize, BorshDeserialize)]
 pub struct Coordinates([Option<u32>; AXES.len()]);
 
 impl Coordinates {
@@ -153,7 +154,7 @@ pub fn rank_in_name(path: &Path) -> Option<u32> {
 }
 
 /// Says who a worker is within its run.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, BorshSerialize, BorshDeserialize)]
 pub struct Worker {
     /// No other worker of the run has this rank.
     pub rank: Option<u32>,

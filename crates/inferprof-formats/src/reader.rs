@@ -84,7 +84,7 @@ impl Identity {
     }
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct StoredFile {
     pub path: PathBuf,
     /// Only a file that lies among those of other ranks is sure to have a rank.

@@ -122,15 +122,15 @@ static SUMMARY: Reader = Reader {
     ranks: Ranks::None,
 };
 
-static RECORDING: Reader = Reader {
+pub static RECORDING: Reader = Reader {
     recognise: |head| match recording::identify(head.path, head.bytes) {
         Ok(run) => Ok(Some(Identity::of_run(run))),
         Err(Cause::Foreign) => Ok(None),
         Err(cause) => Err(cause),
     },
-    read: |files, _, builder| {
-        let paths = files.iter().map(|file| file.path.as_path());
-        recording::read(paths, &mut builder.profile)?;
+    read: |files, progress, builder| {
+        let paths: Vec<_> = files.iter().map(|file| file.path.as_path()).collect();
+        recording::read(&paths, progress, builder)?;
         for file in files {
             file.add_as_source(builder, FileReport::default());
         }

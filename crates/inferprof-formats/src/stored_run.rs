@@ -4,14 +4,15 @@ use std::fs;
 use std::path::Path;
 
 use inferprof::format::{GPU_TRACE_ENDING, line_cells};
-use inferprof_profile::{Format, Profile, Run, Time};
+use inferprof_profile::{Format, Interval, Profile, Run, Time};
 
 use crate::builder::{LoadOptions, ProfileBuilder};
 use crate::error::ReadError;
 use crate::input::Progress;
 use crate::place::{Place, Worker, rank_in_name, workers};
-use crate::reader::{Reader, StoredFile};
-use crate::readers::CHROME;
+use crate::reader::{Ranks, Reader, StoredFile};
+use crate::readers::{CHROME, RECORDING};
+use crate::recording::Calendar;
 
 /// Holds the logs of one launch, one trace, or one trace of each rank.
 #[derive(Debug)]
@@ -43,9 +44,52 @@ impl StoredRun {
     }
 
     pub fn load_with(&self, progress: Progress) -> Result<Profile, ReadError> {
-        let mut builder = ProfileBuilder::new(self.run.clone(), self.options);
-        (self.reader.read)(&self.files, progress, &mut builder)?;
+        self.load_files(&self.files, self.options, progress)
+    }
+
+    /// Loads the events of a recording that lie in `window`, and few others.
+    pub fn load_window(&self, window: Interval, progress: Progress) -> Result<Profile, ReadError> {
+        let options = LoadOptions {
+            window: Some(window),
+            ..self.options
+        };
+        self.load_files(&self.files, options, progress)
+    }
+
+    /// Loads little more than the line timings.
+    pub fn load_lines(&self, progress: Progress) -> Result<Profile, ReadError> {
+        let options = LoadOptions {
+            only_lines: true,
+            ..self.options
+        };
+        self.load_files(&self.files, options, progress)
+    }
+
+    /// Loads only the files with these indexes.
+    pub fn load_some(&self, indexes: &[usize], progress: Progress) -> Result<Profile, ReadError> {
+        let files: Vec<_> = indexes.iter().map(|&index| self.files[index].clone()).collect();
+        self.load_files(&files, self.options, progress)
+    }
+
+    fn load_files(&self, files: &[StoredFile], options: LoadOptions, progress: Progress) -> Result<Profile, ReadError> {
+        let mut builder = ProfileBuilder::new(self.run.clone(), options);
+        (self.reader.read)(files, progress, &mut builder)?;
         Ok(builder.finish())
+    }
+
+    /// Returns whether its files are logs. The trace that is kept beside those describes the same run, and is none.
+    pub fn is_recording(&self) -> bool {
+        std::ptr::eq(self.reader, &RECORDING)
+    }
+
+    pub fn is_trace(&self) -> bool {
+        matches!(self.reader.ranks, Ranks::AmongTraces(_))
+    }
+
+    /// Returns when its events happened, if that can be told without loading it.
+    pub fn calendar(&self) -> Result<Option<Calendar>, ReadError> {
+        let logs: Vec<_> = self.files.iter().map(|file| file.path.as_path()).collect();
+        self.is_recording().then(|| Calendar::of(&logs)).transpose()
     }
 
     /// Returns whether it is in a form that baselines are saved in.
@@ -61,11 +105,6 @@ impl StoredRun {
             Format::Recording => self.files.iter().any(has_counters),
             _ => false,
         }
-    }
-
-    /// Returns the size of its files on disk.
-    pub fn bytes(&self) -> u64 {
-        self.files.iter().map(|file| size_on_disk(&file.path)).sum()
     }
 
     /// Returns the id of the profile that this run is one stage of, and the name of that stage.

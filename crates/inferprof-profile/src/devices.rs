@@ -1,5 +1,6 @@
 //! The GPUs of a run, and their streams.
 
+use borsh::{BorshDeserialize, BorshSerialize};
 use serde::Serialize;
 
 use crate::ids::row_id;
@@ -8,7 +9,7 @@ use crate::lanes::ProcessId;
 row_id!(DeviceId, Device);
 
 /// Says how much a device's activities can tell about why it was idle.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, BorshSerialize, BorshDeserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Evidence {
     /// Every kernel and copy was recorded, with the call that launched it.
@@ -21,7 +22,7 @@ pub enum Evidence {
 }
 
 /// Holds the most that a device can do, in operations a second for each type, and in bytes a second.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, BorshSerialize, BorshDeserialize)]
 pub struct Peaks {
     pub fp32: f64,
     pub tf32: Option<f64>,
@@ -30,7 +31,7 @@ pub struct Peaks {
     pub memory: f64,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, BorshSerialize, BorshDeserialize)]
 pub struct Device {
     pub index: i64,
     pub rank: Option<u32>,

@@ -1,5 +1,7 @@
 //! Things that happen at one moment.
 
+use borsh::{BorshDeserialize, BorshSerialize};
+
 use crate::clues::Usage;
 use crate::lanes::LaneId;
 use crate::names::NameId;
@@ -7,7 +9,7 @@ use crate::spans::Args;
 use crate::time::{Nanos, Time};
 
 /// Says which way a metric improves.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, BorshSerialize, BorshDeserialize)]
 pub enum Better {
     Higher,
     Lower,
@@ -21,6 +23,8 @@ pub struct StepEnd {
     pub phase: NameId,
     /// Without a length, the step began where the one before it on its thread ended.
     pub length: Option<Nanos>,
+    /// The step is the program's own, and its length was worked out from its neighbours.
+    pub has_derived_length: bool,
     pub batch: Option<u32>,
     pub tokens: Option<u32>,
     pub usage: Option<Usage>,
@@ -34,6 +38,11 @@ impl StepEnd {
             phase,
             ..Self::default()
         }
+    }
+
+    /// Only a preset records the lengths of its steps.
+    pub fn is_presets(&self) -> bool {
+        self.length.is_some() && !self.has_derived_length
     }
 
     pub fn start(&self) -> Option<Time> {

@@ -26,6 +26,7 @@ macro_rules! row_id {
     ($id:ident, $row:ty) => {
         #[doc = concat!("Identifies one [`", stringify!($row), "`] of a profile.")]
         #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        #[derive(borsh::BorshSerialize, borsh::BorshDeserialize)]
         pub struct $id(pub u32);
 
         impl $id {

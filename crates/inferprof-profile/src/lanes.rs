@@ -2,13 +2,15 @@
 
 use std::collections::BTreeMap;
 
+use borsh::{BorshDeserialize, BorshSerialize};
+
 use crate::ids::row_id;
 use crate::names::NameId;
 
 row_id!(ProcessId, Process);
 row_id!(LaneId, Lane);
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, BorshSerialize, BorshDeserialize)]
 pub struct Process {
     pub pid: i64,
     pub name: String,

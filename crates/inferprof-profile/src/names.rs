@@ -22,6 +22,7 @@ impl NameId {
 pub struct Names {
     texts: Vec<Arc<str>>,
     ids: FxHashMap<Arc<str>, NameId>,
+    text_bytes: usize,
 }
 
 impl Default for Names {
@@ -29,6 +30,7 @@ impl Default for Names {
         let mut names = Self {
             texts: Vec::new(),
             ids: FxHashMap::default(),
+            text_bytes: 0,
         };
         names.intern("");
         names
@@ -42,10 +44,17 @@ impl Names {
             return id;
         }
         let id = NameId(self.texts.len() as u32);
+        self.text_bytes += text.len();
         let text = Arc::<str>::from(text);
         self.texts.push(text.clone());
         self.ids.insert(text, id);
         id
+    }
+
+    /// Returns about how much memory the names take.
+    pub fn bytes(&self) -> usize {
+        const BYTES_BESIDE_TEXT: usize = 64;
+        self.text_bytes + self.texts.len() * BYTES_BESIDE_TEXT
     }
 
     pub fn find(&self, text: &str) -> Option<NameId> {
@@ -57,7 +66,7 @@ impl Names {
         self.ids().filter(|&id| test(&self[id])).collect()
     }
 
-    pub fn ids(&self) -> impl Iterator<Item = NameId> + use<> {
+    pub fn ids(&self) -> impl ExactSizeIterator<Item = NameId> + use<> {
         (0..self.texts.len() as u32).map(NameId)
     }
 

@@ -2,12 +2,16 @@
 
 use std::borrow::Cow;
 
+use borsh::{BorshDeserialize, BorshSerialize};
 use rustc_hash::FxHashMap;
 
 use crate::names::{NameId, Names};
 
+/// The ranges of a trace nest this many levels deep. All paths in full take space that grows with the square of that.
+pub const MOST_DEPTH: usize = 512;
+
 /// Identifies a section name under a given parent. A parent's id is always below its children's.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, BorshSerialize, BorshDeserialize)]
 pub struct PathId(pub u32);
 
 impl PathId {

@@ -1,5 +1,7 @@
 //! The requests that a server answered. Their prompts and outputs are never known.
 
+use borsh::{BorshDeserialize, BorshSerialize};
+
 use crate::lanes::LaneId;
 use crate::time::{Interval, Time};
 
@@ -10,7 +12,7 @@ pub enum Ending {
 }
 
 /// Holds the ends of the first and of the last of some consecutive steps that served a request.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, BorshSerialize, BorshDeserialize)]
 pub struct Stint {
     pub lane: LaneId,
     pub step_ends: Interval,

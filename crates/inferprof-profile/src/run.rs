@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::path::PathBuf;
 
+use borsh::{BorshDeserialize, BorshSerialize};
 use serde::Serialize;
 
 use crate::engine::Engine;
@@ -18,7 +19,7 @@ pub const REACTOR_METADATA_NAMES: [(&str, &str); 3] = [
 ];
 
 /// Says what a run's files can tell. Analyses ask this, and never which format the files had.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, BorshSerialize, BorshDeserialize)]
 pub struct Capabilities {
     /// A tracer was attached, which slows the host.
     pub traced: bool,
@@ -32,7 +33,7 @@ pub struct Capabilities {
     pub identifies_processes: bool,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, BorshSerialize, BorshDeserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Format {
     #[default]
@@ -71,7 +72,7 @@ pub struct Source {
     pub clock_offset: Nanos,
 }
 
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default, Serialize, BorshSerialize, BorshDeserialize)]
 pub struct Run {
     pub id: String,
     pub label: Option<String>,
@@ -84,6 +85,7 @@ pub struct Run {
     #[serde(skip)]
     pub capabilities: Capabilities,
     #[serde(skip)]
+    #[borsh(skip)]
     pub engine: Option<Engine>,
     /// The trace has work on a device that we cannot read. This is what it calls the device or that work.
     #[serde(skip)]

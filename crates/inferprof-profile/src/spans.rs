@@ -1,5 +1,6 @@
 //! The sections that someone named, each with its time on the host.
 
+use borsh::{BorshDeserialize, BorshSerialize};
 use serde_json::value::RawValue;
 
 use crate::lanes::LaneId;
@@ -33,7 +34,7 @@ pub enum SpanTime {
 }
 
 /// Says why a section that asked for GPU time has only host time.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::IntoStaticStr)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::IntoStaticStr, BorshSerialize, BorshDeserialize)]
 #[strum(serialize_all = "snake_case")]
 pub enum HostOnly {
     NoDriver,
@@ -68,7 +69,7 @@ pub struct Spans {
 }
 
 impl Spans {
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, span: Span, detail: Option<SpanDetail>) {
         if let Some(detail) = detail {
             self.details.push((self.len(), detail));
@@ -87,6 +88,7 @@ impl Spans {
         self.intervals.is_empty()
     }
 
+    #[inline]
     pub fn get(&self, row: usize) -> Span {
         Span {
             interval: self.intervals[row],
@@ -101,13 +103,76 @@ impl Spans {
     }
 
     /// Keeps the spans that `keep` accepts. It may change their intervals.
-    pub fn retain(&mut self, mut keep: impl FnMut(&mut Span) -> bool) {
-        let all = std::mem::take(self);
-        for (row, mut span) in all.iter().enumerate() {
-            if keep(&mut span) {
-                self.push(span, all.detail(row).cloned());
+    pub fn retain(&mut self, keep: impl FnMut(&mut Span) -> bool) {
+        self.sift(keep, |_, _| ());
+    }
+
+    /// Moves the spans that `is_wanted` accepts into a table of their own.
+    pub fn extract(&mut self, mut is_wanted: impl FnMut(&Span) -> bool) -> Self {
+        let mut extracted = Self::default();
+        self.sift(|span| !is_wanted(span), |span, detail| extracted.push(span, detail));
+        extracted
+    }
+
+    fn sift(
+        &mut self,
+        mut keep: impl FnMut(&mut Span) -> bool,
+        mut take: impl FnMut(Span, Option<SpanDetail>),
+    ) {
+        let mut details = std::mem::take(&mut self.details).into_iter().peekable();
+        let mut kept = 0;
+        for row in 0..self.len() {
+            let mut span = self.get(row);
+            let detail = details.next_if(|(of_row, _)| *of_row == row);
+            let detail = detail.map(|(_, detail)| detail);
+            if !keep(&mut span) {
+                take(span, detail);
+                continue;
             }
+            self.intervals[kept] = span.interval;
+            self.paths[kept] = span.path;
+            self.lanes[kept] = span.lane;
+            self.categories[kept] = span.category;
+            self.details.extend(detail.map(|detail| (kept, detail)));
+            kept += 1;
         }
+        self.truncate(kept);
+    }
+
+    pub fn truncate(&mut self, rows: usize) {
+        self.intervals.truncate(rows);
+        self.paths.truncate(rows);
+        self.lanes.truncate(rows);
+        self.categories.truncate(rows);
+        self.details.retain(|(row, _)| *row < rows);
+    }
+
+    /// Moves the rows from `first` on into a table of their own.
+    pub fn split_off(&mut self, first: usize) -> Self {
+        let mut rest = Self::default();
+        for row in first..self.len() {
+            rest.push(self.get(row), self.detail(row).cloned());
+        }
+        self.truncate(first);
+        rest
+    }
+
+    /// Puts the rows of `earlier` before its own.
+    pub fn prepend(&mut self, earlier: Self) {
+        for (row, _) in &mut self.details {
+            *row += earlier.len();
+        }
+        self.details.splice(..0, earlier.details);
+        self.intervals.splice(..0, earlier.intervals);
+        self.paths.splice(..0, earlier.paths);
+        self.lanes.splice(..0, earlier.lanes);
+        self.categories.splice(..0, earlier.categories);
+    }
+
+    /// Visits the details, each with its row, from the row `first` on.
+    pub fn details_from(&self, first: usize) -> impl Iterator<Item = (usize, &SpanDetail)> {
+        let earlier = self.details.partition_point(|(row, _)| *row < first);
+        self.details[earlier..].iter().map(|(row, detail)| (*row, detail))
     }
 
     fn detail_index(&self, row: usize) -> Option<usize> {

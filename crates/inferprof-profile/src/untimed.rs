@@ -1,5 +1,7 @@
 //! Durations without start times, as in Reactor's files and in baselines.
 
+use borsh::{BorshDeserialize, BorshSerialize};
+
 use crate::paths::PathId;
 use crate::spans::SpanTime;
 use crate::time::Nanos;
@@ -17,7 +19,7 @@ pub struct Untimed {
 }
 
 /// Holds all that a CSV keeps of a section, over all its runs. Times are in nanoseconds.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, BorshSerialize, BorshDeserialize)]
 pub struct Summary {
     pub path: PathId,
     pub count: usize,

@@ -3,22 +3,23 @@
 use std::fmt;
 use std::path::PathBuf;
 
+use borsh::{BorshDeserialize, BorshSerialize};
 use serde::{Serialize, Serializer};
 
 use crate::units::{date, length};
-use crate::{Nanos, Time};
+use crate::{MOST_DEPTH, Nanos, Time, file_path};
 
-#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[derive(Clone, Debug, PartialEq, thiserror::Error, BorshSerialize, BorshDeserialize)]
 pub enum Warning {
     // Readers give these.
     #[error("{}: {flaw}", path.display())]
-    InFile { path: PathBuf, flaw: FileFlaw },
+    InFile { #[borsh(serialize_with = "file_path::write", deserialize_with = "file_path::read")] path: PathBuf, flaw: FileFlaw },
     #[error("skipped {}: {cause}", path.display())]
-    SkippedFile { path: PathBuf, cause: String },
+    SkippedFile { #[borsh(serialize_with = "file_path::write", deserialize_with = "file_path::read")] path: PathBuf, cause: String },
     #[error("{} is damaged: skipped {bytes} bytes", path.display())]
-    DamagedLog { path: PathBuf, bytes: usize },
+    DamagedLog { #[borsh(serialize_with = "file_path::write", deserialize_with = "file_path::read")] path: PathBuf, bytes: usize },
     #[error("{} is cut short: read up to the cut", path.display())]
-    CutLog { path: PathBuf },
+    CutLog { #[borsh(serialize_with = "file_path::write", deserialize_with = "file_path::read")] path: PathBuf },
     #[error("the start of this run was deleted to keep it under INFERPROF_MAX_SIZE")]
     StartDeleted,
     #[error("{start}: {0}", start = Warning::StartDeleted)]
@@ -30,6 +31,10 @@ pub enum Warning {
          the run that started it, so start a pool inside each recording"
     )]
     LateSections { count: usize },
+    #[error(
+        "{count} sections lie more than {MOST_DEPTH} levels deep; they are shown on that level, whose self times are too large"
+    )]
+    NestedTooDeeply { count: usize },
     /// The profiled process worded this reason, and the recording stores it as text.
     #[error("{0}")]
     LinesNotTimed(String),
@@ -62,6 +67,18 @@ pub enum Warning {
         to: Nanos,
         whole: Nanos,
     },
+    #[error(
+        "{what} only the last {} of {}, which has about {} million sections; choose another part with --start and --end",
+        length(*last), length(*whole), sections / 1_000_000
+    )]
+    OnlyLastPart {
+        what: String,
+        last: Nanos,
+        whole: Nanos,
+        sections: u64,
+    },
+    #[error("{what} only 2 of the {ranks} ranks: the one that waits most for its host, and the straggler or another")]
+    OnlyTellingRanks { what: String, ranks: usize },
     #[error("the trace has no annotations or NVTX ranges, so its operators are shown")]
     OperatorsAsSections,
     #[error("the trace has no annotations or NVTX ranges; try inferprof analyze")]
@@ -159,6 +176,13 @@ pub enum Warning {
     NotJudged { path: String, change: BlindSpot },
 }
 
+impl Warning {
+    /// Returns whether it names its file, so that no other file of a run gives the same.
+    pub fn is_about_one_file(&self) -> bool {
+        matches!(self, Self::InFile { .. } | Self::DamagedLog { .. } | Self::CutLog { .. })
+    }
+}
+
 /// JSON has a warning's sentence.
 impl Serialize for Warning {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
@@ -167,7 +191,7 @@ impl Serialize for Warning {
 }
 
 /// What a reader had to repair or leave out in one file.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error, BorshSerialize, BorshDeserialize)]
 pub enum FileFlaw {
     #[error("damaged events repaired: {0}")]
     RepairedEvents(usize),
@@ -212,7 +236,7 @@ pub enum FileFlaw {
 }
 
 /// A change in a section that the gate sees and does not judge.
-#[derive(Clone, Copy, Debug, PartialEq, thiserror::Error)]
+#[derive(Clone, Copy, Debug, PartialEq, thiserror::Error, BorshSerialize, BorshDeserialize)]
 pub enum BlindSpot {
     #[error("is new, and has {:.0}% of the time", share * 100.0)]
     Added { share: f64 },
@@ -227,7 +251,7 @@ pub enum BlindSpot {
 }
 
 /// What the size cap has deleted of a run.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, BorshSerialize, BorshDeserialize)]
 pub struct SizeCapLoss {
     pub bytes: u64,
     pub whole_logs: u64,

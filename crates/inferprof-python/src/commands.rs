@@ -14,12 +14,14 @@ use inferprof_query::explain::{self, ExplainRequest};
 use inferprof_query::lines::{self, LinesRequest};
 use inferprof_query::sections::{self, SectionsRequest};
 use inferprof_query::what_if::{self, WhatIfRequest, parse_faster};
-use inferprof_query::{Sampling, Selection, Unobserved, Window, parse_time};
+use inferprof_query::{Executor, Sampling, Selection, Unobserved, Window, parse_time};
 use inferprof_runner::{Context, shell_arguments};
 use pyo3::exceptions::{PyFileNotFoundError, PyValueError};
-use pyo3::prelude::{Bound, FromPyObject, PyAnyMethods, PyErr, PyResult, Python, pyfunction};
-use pyo3::types::PyDict;
+use pyo3::prelude::{Bound, FromPyObject, Py, PyAny, PyAnyMethods, PyErr, PyResult, Python, pyfunction};
+use pyo3::types::{PyDict, PyDictMethods};
 use regex::Regex;
+
+use crate::executor::PythonExecutor;
 
 /// Runs the command line, without the program's name, and returns the exit code.
 #[pyfunction]
@@ -51,28 +53,68 @@ pub fn write_line_profiler_text(py: Python, path: PathBuf) {
 
 /// Returns the JSON that the command named `question` prints. All the keyword arguments of that question must be given.
 #[pyfunction]
-#[pyo3(signature = (question, paths, run, label, /, **arguments))]
+#[pyo3(signature = (question, paths, run, label, map_jobs, /, **arguments))]
 pub fn query(
     py: Python,
     question: &str,
     paths: Vec<PathBuf>,
     run: Option<String>,
     label: Option<String>,
+    map_jobs: Option<Py<PyAny>>,
     arguments: Option<Bound<PyDict>>,
 ) -> PyResult<String> {
     let selection = Selection { paths, run, label };
     let arguments = arguments.unwrap_or_else(|| PyDict::new(py));
+    let asking = Asking {
+        py,
+        window: window(&arguments)?,
+        executor: map_jobs.map(PythonExecutor::new),
+    };
     let json = match question {
-        "report" => report_json(py, selection, arguments.extract()?),
-        "analyze" => analyze_json(py, selection, arguments.extract()?),
-        "explain" => explain_json(py, selection, arguments.extract()?),
-        "whatif" => what_if_json(py, selection, arguments.extract()?),
-        "lines" => lines_json(py, selection, arguments.extract()?),
+        "report" => report_json(&asking, selection, arguments.extract()?),
+        "analyze" => analyze_json(&asking, selection, arguments.extract()?),
+        "explain" => explain_json(&asking, selection, arguments.extract()?),
+        "whatif" => what_if_json(&asking, selection, arguments.extract()?),
+        "lines" => lines_json(&asking, selection, arguments.extract()?),
         _ => Err(PyValueError::new_err(format!(
             "there is no question '{question}'"
         ))),
     };
     Ok(String::from_utf8_lossy(&json?).into_owned())
+}
+
+/// Holds what every question is asked with.
+struct Asking<'py> {
+    py: Python<'py>,
+    window: Window,
+    executor: Option<PythonExecutor>,
+}
+
+impl Asking<'_> {
+    /// If the executor has raised an exception, that is raised in place of the failure that followed from it.
+    fn ask(&self, question: impl FnOnce(&Context) -> PyResult<Vec<u8>> + Send) -> PyResult<Vec<u8>> {
+        let executor = self.executor.as_ref();
+        let answer = self.py.detach(|| {
+            let terminal = Terminal::default();
+            let mut context = Context::new(&terminal);
+            context.executor = executor.map(|executor| executor as &dyn Executor);
+            question(&context)
+        });
+        executor.and_then(PythonExecutor::take_exception).map_or(answer, Err)
+    }
+}
+
+/// A question that has no window leaves these arguments out.
+fn window(arguments: &Bound<PyDict>) -> PyResult<Window> {
+    let time = |name: &str| {
+        let given = PyDictMethods::get_item(arguments, name)?;
+        parse(name, given.map_or(Ok(None), |value| value.extract())?, parse_time)
+    };
+    Ok(Window {
+        start: time("start")?,
+        end: time("end")?,
+        last: time("last")?,
+    })
 }
 
 #[derive(FromPyObject)]
@@ -84,11 +126,9 @@ struct ReportArguments {
     aggregate: bool,
     phase: Option<String>,
     process: Option<String>,
-    start: Option<String>,
-    end: Option<String>,
 }
 
-fn report_json(py: Python, selection: Selection, arguments: ReportArguments) -> PyResult<Vec<u8>> {
+fn report_json(asking: &Asking, selection: Selection, arguments: ReportArguments) -> PyResult<Vec<u8>> {
     let request = SectionsRequest {
         selection,
         sampling: Sampling {
@@ -101,14 +141,11 @@ fn report_json(py: Python, selection: Selection, arguments: ReportArguments) -> 
                 phase: arguments.phase,
                 process: arguments.process,
             },
-            window: Window {
-                start: parse("start", arguments.start, parse_time)?,
-                end: parse("end", arguments.end, parse_time)?,
-            },
+            window: asking.window,
         },
         is_pooled: arguments.aggregate,
     };
-    detached(py, |context| {
+    asking.ask(|context| {
         let result = sections::answer(&request, context).map_err(to_exception)?;
         let mut json = Vec::new();
         inferprof_report::sections::write_json(&result.report, None, &mut json)?;
@@ -121,14 +158,12 @@ fn report_json(py: Python, selection: Selection, arguments: ReportArguments) -> 
 struct AnalyzeArguments {
     by: Option<String>,
     step: Option<String>,
-    start: Option<String>,
-    end: Option<String>,
     baseline: Option<PathBuf>,
     model_steps: Option<String>,
 }
 
 fn analyze_json(
-    py: Python,
+    asking: &Asking,
     selection: Selection,
     arguments: AnalyzeArguments,
 ) -> PyResult<Vec<u8>> {
@@ -140,15 +175,12 @@ fn analyze_json(
             step: parse("step", arguments.step, Regex::new)?,
             ..Options::default()
         },
-        window: Window {
-            start: parse("start", arguments.start, parse_time)?,
-            end: parse("end", arguments.end, parse_time)?,
-        },
+        window: asking.window,
         baseline: baseline(arguments.baseline)?,
         model_steps: parse("model_steps", arguments.model_steps, Regex::new)?,
         needs_timeline: false,
     };
-    detached(py, |context| {
+    asking.ask(|context| {
         let result = analyze::answer(&request, context).map_err(to_exception)?;
         let mut json = Vec::new();
         inferprof_report::gpu::write_json(&result, &mut json)?;
@@ -165,7 +197,7 @@ struct LinesArguments {
     baseline: Option<PathBuf>,
 }
 
-fn lines_json(py: Python, selection: Selection, arguments: LinesArguments) -> PyResult<Vec<u8>> {
+fn lines_json(asking: &Asking, selection: Selection, arguments: LinesArguments) -> PyResult<Vec<u8>> {
     let top = parse("top", arguments.top, str::parse)?.unwrap_or(usize::MAX);
     let request = LinesRequest {
         selection,
@@ -175,7 +207,7 @@ fn lines_json(py: Python, selection: Selection, arguments: LinesArguments) -> Py
             process: arguments.process,
         },
     };
-    detached(py, |context| {
+    asking.ask(|context| {
         let result = lines::answer(&request, context).map_err(to_exception)?;
         let mut json = Vec::new();
         inferprof_report::lines::write_json(
@@ -198,7 +230,7 @@ struct ExplainArguments {
 }
 
 fn explain_json(
-    py: Python,
+    asking: &Asking,
     selection: Selection,
     arguments: ExplainArguments,
 ) -> PyResult<Vec<u8>> {
@@ -208,10 +240,11 @@ fn explain_json(
             phase: arguments.phase,
             process: arguments.process,
         },
+        window: asking.window,
         step: parse("step", arguments.step, str::parse)?,
         request: arguments.request,
     };
-    detached(py, |context| {
+    asking.ask(|context| {
         let explanation = explain::answer(&request, context).map_err(to_exception)?;
         let mut json = Vec::new();
         inferprof_report::explain::write_json(&explanation, &mut json)?;
@@ -231,11 +264,9 @@ struct WhatIfArguments {
     faster: Vec<String>,
     no_profiler: bool,
     step: Option<String>,
-    start: Option<String>,
-    end: Option<String>,
 }
 
-fn what_if_json(py: Python, selection: Selection, arguments: WhatIfArguments) -> PyResult<Vec<u8>> {
+fn what_if_json(asking: &Asking, selection: Selection, arguments: WhatIfArguments) -> PyResult<Vec<u8>> {
     let mut changes: Vec<_> = arguments.graph.into_iter().map(Change::Graph).collect();
     changes.extend(arguments.graph_pieces.then_some(Change::GraphPieces));
     changes.extend(arguments.no_sync.into_iter().map(Change::NoSync));
@@ -247,15 +278,12 @@ fn what_if_json(py: Python, selection: Selection, arguments: WhatIfArguments) ->
     changes.extend(arguments.no_profiler.then_some(Change::NoProfiler));
     let request = WhatIfRequest {
         selection,
-        window: Window {
-            start: parse("start", arguments.start, parse_time)?,
-            end: parse("end", arguments.end, parse_time)?,
-        },
+        window: asking.window,
         step: parse("step", arguments.step, Regex::new)?,
         changes,
         needs_timeline: false,
     };
-    detached(py, |context| {
+    asking.ask(|context| {
         let result = what_if::answer(&request, context).map_err(to_exception)?;
         let mut json = Vec::new();
         inferprof_report::what_if::write_json(&result.what_if, &mut json)?;

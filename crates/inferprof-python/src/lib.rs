@@ -18,6 +18,7 @@ mod control;
 mod drill_down;
 mod entry;
 mod events;
+mod executor;
 mod lines;
 mod named_stream;
 #[cfg(target_os = "linux")]
@@ -46,6 +47,7 @@ mod _native {
         capture::{Capture, count_captures, forget_caller, set_capture_helpers},
         collections::time_collection,
         commands::{check_readable, main, query, write_line_profiler_text},
+        executor::do_job,
         control::{
             active, adopt, child_environment, flush, flush_telemetry, gpu_trace_path, hold,
             park_threads, record_lazily, release, shared_file, start_telemetry, wind_up,

@@ -2,11 +2,13 @@
 
 use inferprof_analysis::AnalyzeResult;
 use inferprof_analysis::gpu::baseline::{BaselineComparison, Handoff, Pair, TraceCosts};
-use inferprof_analysis::gpu::{Analysis, Options, Study};
+use inferprof_analysis::gpu::{Analysis, Options};
 use inferprof_profile::{Evidence, Profile, Warning};
 use regex::Regex;
 
-use crate::{Error, Observer, Selection, Window, load, workflow};
+use crate::gpu_run::{GpuRequest, Ranks};
+use crate::load::Part;
+use crate::{Error, Observer, Selection, Window, workflow};
 
 #[derive(Clone, Debug, Default)]
 pub struct AnalyzeRequest {
@@ -30,26 +32,28 @@ pub fn answer(request: &AnalyzeRequest, observer: &dyn Observer) -> Result<Analy
         Some(selection) => Some(Baseline::load(selection, &request.options, observer)?),
         None => None,
     };
-    let mut profile = load::latest_for_gpu(&catalog, observer)?;
-    let options = Options {
-        origin: request.window.cut(&mut profile)?,
-        ..request.options.clone()
+    let wanted = GpuRequest {
+        part: Part::usual(request.window),
+        ranks: Ranks::Telling,
+        options: request.options.clone(),
     };
-    let study = Study::new(&profile, &options);
+    let run = wanted.latest(&catalog, observer)?;
+    let profile = &run.profile;
+    let study = run.study();
     let mut analysis = study.analyse();
     let baseline = baseline.map(|baseline| baseline.compare(&study.trace_costs(), &mut analysis));
 
     let lanes = if request.needs_timeline {
         let needed_for = "a timeline";
         Some(study.lanes().ok_or(Error::NoGpuActivities { needed_for })?)
-    } else if consists_of_lanes(&profile) {
+    } else if consists_of_lanes(profile) {
         study.lanes()
     } else {
         None
     };
     let model_steps = request.model_steps.clone();
     let workflow = workflow::summarise(
-        &profile,
+        profile,
         &catalog,
         model_steps,
         &mut analysis.warnings,
@@ -84,11 +88,10 @@ impl Baseline {
         options: &Options,
         observer: &dyn Observer,
     ) -> Result<Self, Error> {
-        let profile = load::latest_for_gpu(&selection.select(observer)?, observer)?;
-        let costs = Study::new(&profile, options).trace_costs();
+        let run = GpuRequest::usual(options).latest(&selection.select(observer)?, observer)?;
         Ok(Self {
-            costs,
-            warnings: profile.warnings,
+            costs: run.study().trace_costs(),
+            warnings: run.profile.warnings,
         })
     }
 

@@ -23,6 +23,12 @@ pub enum Error {
     },
     #[error("--end must be later than --start")]
     EmptyWindow,
+    #[error("--last must be more than no time, and does not go with --start or --end")]
+    InvalidLast,
+    #[error("{run} has no start times, so no part of it can be chosen")]
+    WindowWithoutTimes { run: String },
+    #[error("the executor did not return the results of all its jobs")]
+    ExecutorFailed,
     #[error("--start is past the end of the trace, which lasts {}", length(*whole))]
     WindowPastEnd { whole: Nanos },
     #[error(

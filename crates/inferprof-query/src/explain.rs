@@ -6,12 +6,14 @@ use inferprof_analysis::serving::{Focus, NoMatch};
 use inferprof_analysis::slow_steps::{Explanation, FEWEST_WITH_HINDSIGHT, Question};
 use inferprof_profile::{Profile, Request};
 
-use crate::{Error, Observer, Selection, load};
+use crate::load::{self, Part};
+use crate::{Error, Observer, Selection, Window};
 
 #[derive(Clone, Debug, Default)]
 pub struct ExplainRequest {
     pub selection: Selection,
     pub focus: Focus,
+    pub window: Window,
     pub step: Option<usize>,
     pub request: Option<String>,
 }
@@ -20,7 +22,13 @@ pub fn answer(request: &ExplainRequest, observer: &dyn Observer) -> Result<Expla
     if request.step.is_some() && request.request.is_some() {
         return Err(Error::StepAndRequest);
     }
-    let profile = load::latest(&request.selection.select(observer)?, observer)?;
+    // The step or the request that is asked about may lie anywhere.
+    let part = if request.step.is_some() || request.request.is_some() {
+        Part::exactly(request.window)
+    } else {
+        Part::usual(request.window)
+    };
+    let profile = load::latest(&request.selection.select(observer)?, part, observer)?;
     if profile.step_ends.is_empty() {
         return Err(Error::NoSteps);
     }

@@ -5,8 +5,10 @@ use inferprof_analysis::gpu::{Options, Study};
 use inferprof_analysis::sections::Samples;
 use inferprof_profile::{LineTimings, Profile};
 
-use crate::sampling::with_sections;
-use crate::{Error, Observer, Selection, Window, load};
+use crate::gpu_run::{GpuRequest, Ranks};
+use crate::jobs::with_sections;
+use crate::load::{self, Part};
+use crate::{Error, Observer, Selection, Window};
 
 #[derive(Clone, Debug)]
 pub struct ExportRequest {
@@ -32,11 +34,18 @@ pub struct ExportResult {
 
 pub fn answer(request: &ExportRequest, observer: &dyn Observer) -> Result<ExportResult, Error> {
     let catalog = request.selection.select(observer)?;
+    let part = Part::exactly(request.window);
     let mut profile = match request.subject {
-        Subject::Run | Subject::Sections => load::latest(&catalog, observer)?,
-        Subject::Gpu => load::latest_for_gpu(&catalog, observer)?,
+        Subject::Run | Subject::Sections => load::latest(&catalog, part, observer)?,
+        Subject::Gpu => {
+            let wanted = GpuRequest {
+                part,
+                ranks: Ranks::Several,
+                ..GpuRequest::default()
+            };
+            wanted.latest(&catalog, observer)?.profile
+        }
     };
-    request.window.cut(&mut profile)?;
     if request.subject == Subject::Sections {
         profile = with_sections(profile);
     }

@@ -53,7 +53,8 @@ fn latest_timings(
     if catalog.runs.iter().any(StoredRun::has_lines) {
         catalog.runs.retain(StoredRun::has_lines);
     }
-    let profile = load::latest(&catalog, observer)?;
+    let mut profile = load::lines(catalog.runs.last().ok_or(Error::NoRun)?, observer)?;
+    profile.warnings.extend(load::warnings_of_latest(&catalog));
     if !profile.lines.functions.is_empty() {
         return report_on(profile, focus);
     }

@@ -18,6 +18,17 @@ pub trait Observer: Sync {
     fn found(&self, _paths: &[PathBuf], _catalog: &Catalog) {}
 
     fn progress(&self, _progress: Progress) {}
+
+    /// Without an executor, the files of a run are read on this machine's cores.
+    fn executor(&self) -> Option<&dyn Executor> {
+        None
+    }
+}
+
+/// An executor has jobs done elsewhere, such as on the machines of a cluster, which must see the same files.
+pub trait Executor: Sync {
+    /// Returns what [`do_job`](crate::do_job) returns for each of `jobs`, in their order. It ends early if it fails.
+    fn map(&self, jobs: Vec<Vec<u8>>) -> Box<dyn Iterator<Item = Vec<u8>> + '_>;
 }
 
 /// This observer ignores everything.

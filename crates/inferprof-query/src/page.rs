@@ -2,14 +2,18 @@
 
 use inferprof_analysis::AnalyzeResult;
 use inferprof_analysis::compare::Comparison;
-use inferprof_analysis::gpu::{Options, Study};
 use inferprof_analysis::lines::LineReport;
 use inferprof_analysis::sections::{Samples, SectionReport, Shape};
 use inferprof_analysis::tracks::Tracks;
 use inferprof_formats::{Catalog, StoredRun};
 use inferprof_profile::{Format, Profile, Run, Warning};
 
-use crate::{Error, Observer, Sampling, load, workflow};
+use crate::gpu_run::{GpuRequest, GpuRun, Ranks};
+use crate::load::{self, Part};
+use crate::{Error, Observer, Sampling, workflow};
+
+/// With more, nearly all slices would be merged to fit the page, and the timeline would take hundreds of megabytes.
+const MOST_SECTIONS_IN_TIMELINE: u64 = 2_000_000;
 
 pub struct PageRequest<'a> {
     /// These are the selected runs.
@@ -44,9 +48,18 @@ pub fn answer(request: PageRequest, observer: &dyn Observer) -> Result<PageResul
     let lines = latest_line_timings(&catalog, observer)?;
     leave_out_line_profiler(&mut catalog);
 
-    let profile = load::latest_for_gpu(&catalog, observer)?;
-    let Studied { analysis, tracks } =
-        study(&profile, &catalog, request.shell_arguments, observer)?;
+    let wanted = GpuRequest {
+        part: Part {
+            window: request.sampling.window,
+            most_sections: Some(MOST_SECTIONS_IN_TIMELINE),
+            subject: Some("the timeline shows"),
+        },
+        ranks: Ranks::Several,
+        ..GpuRequest::default()
+    };
+    let run = wanted.latest(&catalog, observer)?;
+    let Studied { analysis, tracks } = study(&run, &catalog, request.shell_arguments, observer)?;
+    let profile = run.profile;
     let is_workflow_in_files =
         analysis.workflow.is_some() && workflow::has_file_per_request(&profile);
     let is_pooled = request.is_pooled || is_workflow_in_files;
@@ -96,7 +109,7 @@ fn latest_line_timings(
     let Some(stored) = catalog.runs.iter().rfind(|stored| stored.has_lines()) else {
         return Ok(None);
     };
-    let profile = load::run(stored, observer)?;
+    let profile = load::lines(stored, observer)?;
     let has_timings = !profile.lines.functions.is_empty();
     Ok(has_timings.then(|| LineReport::new(&profile)))
 }
@@ -116,13 +129,13 @@ struct Studied {
 }
 
 fn study(
-    profile: &Profile,
+    run: &GpuRun,
     catalog: &Catalog,
     shell_arguments: String,
     observer: &dyn Observer,
 ) -> Result<Studied, Error> {
-    let options = Options::default();
-    let study = Study::new(profile, &options);
+    let profile = &run.profile;
+    let study = run.study();
     let mut analysis = study.analyse();
     let tracks = Tracks::new(profile, &study);
     let workflow = workflow::summarise(profile, catalog, None, &mut analysis.warnings, observer)?;
@@ -136,22 +149,22 @@ fn study(
     Ok(Studied { analysis, tracks })
 }
 
-/// Gathers the samples of `runs`. If `loaded` is their only run, it is not read again.
+/// Gathers the samples of `runs`. If `loaded` is all of them, it is not read again.
 fn samples_of(
     runs: &[StoredRun],
     loaded: Profile,
     sampling: &Sampling,
     observer: &dyn Observer,
 ) -> Result<Samples, Error> {
+    let is_whole = |only: &StoredRun| only.run.id == loaded.run.id && only.files.len() == 1 && !only.is_recording();
+    let whole = matches!(runs, [only] if is_whole(only)).then_some(loaded);
     let skip = sampling.samples_to_skip(&[runs], observer)?.unwrap_or(0);
-    match runs {
-        [only] if only.run.id == loaded.run.id && only.kernel_trace.is_none() => {
-            let mut samples = Samples::skipping(skip);
-            sampling.add(loaded, &mut samples)?;
-            Ok(samples)
-        }
-        _ => sampling.gather(runs, skip, observer),
-    }
+    let Some(whole) = whole else {
+        return sampling.gather(runs, skip, observer);
+    };
+    let mut samples = Samples::skipping(skip);
+    sampling.add(whole, &mut samples)?;
+    Ok(samples)
 }
 
 fn add_new(warnings: &mut Vec<Warning>, more: &[Warning]) {

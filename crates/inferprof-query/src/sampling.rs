@@ -4,12 +4,19 @@ use std::slice;
 use std::str::FromStr;
 
 use inferprof_analysis::percentiles::median;
-use inferprof_analysis::sections::{PathFilter, Samples};
+use inferprof_analysis::sections::{Gatherer, PathFilter, RunPool, Samples};
 use inferprof_analysis::serving::{Focus, drop_presets_idle};
-use inferprof_formats::{StoredRun, has_named_sections, use_operators_as_sections};
-use inferprof_profile::{Format, Profile, Warning};
+use inferprof_formats::{RunOutline, StoredRun};
+use inferprof_profile::Profile;
 
-use crate::{Error, Observer, Window, load};
+use crate::jobs::{Task, with_sections};
+use crate::load::{self, Part};
+use crate::window::Cut;
+use crate::workers::{self, Summaries};
+use crate::{Error, Observer, Window, ranks};
+
+/// The warm-up of a longer recording is found from about this many sections at its start.
+const SECTIONS_FOR_WARM_UP: u64 = 2_000_000;
 
 /// The samples at the start of each section, in each process, that are left out.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -35,38 +42,86 @@ impl FromStr for WarmUp {
 pub struct Sampling {
     pub filter: PathFilter,
     pub warm_up: Option<WarmUp>,
-    /// Only a report is narrowed by these two. A comparison takes whole runs.
+    /// Only a report is narrowed by this.
     pub focus: Focus,
     pub window: Window,
 }
 
 impl Sampling {
-    /// Adds the part of `profile` that is asked for to the samples of a report.
-    pub(crate) fn add(&self, profile: Profile, samples: &mut Samples) -> Result<(), Error> {
-        let mut profile = with_sections(profile);
-        self.window.cut(&mut profile)?;
-        // A request passes through all the phases and processes.
-        samples.requests.add(&profile);
-        self.focus
-            .narrow_sections(&mut profile)
-            .map_err(Error::NotInRun)?;
-        samples.steps.add(&profile, samples.skip);
-        samples.add_sections(&profile);
-        Ok(())
-    }
-
-    /// Pools the samples of `runs` for a report.
+    /// Pools the samples of `runs` for a report. Each file is reduced by itself, and a log a stretch at a time.
     pub(crate) fn gather(
         &self,
         runs: &[StoredRun],
         skip: usize,
         observer: &dyn Observer,
     ) -> Result<Samples, Error> {
-        let mut samples = Samples::skipping(skip);
-        for stored in runs {
-            self.add(load::run(stored, observer)?, &mut samples)?;
+        let task = Task::Sections {
+            skip,
+            focus: self.focus.clone(),
+        };
+        let mut jobs = Vec::new();
+        let mut cuts = Vec::new();
+        for stored in runs.iter().filter(|stored| self.is_read_by_file(stored)) {
+            let cut = if stored.is_recording() {
+                Part::exactly(self.window).cut_of(stored)?
+            } else {
+                ranks::place_window(stored, self.window, observer)?
+            };
+            jobs.extend(ranks::jobs(stored, cut.as_ref(), &task));
+            cuts.push(cut);
         }
+        let mut cuts = cuts.into_iter();
+        let mut samples = Samples::skipping(skip);
+        workers::map(&jobs, observer, |summaries| {
+            for stored in runs {
+                if self.is_read_by_file(stored) {
+                    self.add_files(stored, cuts.next().flatten(), summaries, &mut samples)?;
+                } else {
+                    self.add(load::part(stored, Part::exactly(self.window), observer)?.profile, &mut samples)?;
+                }
+            }
+            Ok(())
+        })?;
         Ok(samples)
+    }
+
+    /// A single trace with a window is loaded here, since placing the window would otherwise read it twice.
+    fn is_read_by_file(&self, stored: &StoredRun) -> bool {
+        stored.is_recording() || stored.is_trace() && (stored.files.len() > 1 || self.window.is_whole())
+    }
+
+    fn add_files(&self, stored: &StoredRun, cut: Option<Cut>, summaries: Summaries, samples: &mut Samples) -> Result<(), Error> {
+        let mut run = RunPool::new(samples);
+        let mut outline = RunOutline::new(stored);
+        for summary in summaries.take(stored.files.len()) {
+            let summary = summary?;
+            run.add(summary.samples, summary.outline.process_count());
+            run.keep_small();
+            outline.add(summary.outline);
+        }
+        let mut outline = outline.finish()?;
+        if let Some(cut) = cut {
+            cut.apply(&mut outline);
+        }
+        self.finish_run(run, &outline)
+    }
+
+    /// Adds a run that is in memory, and has been cut to the window.
+    pub(crate) fn add(&self, profile: Profile, samples: &mut Samples) -> Result<(), Error> {
+        let mut profile = with_sections(profile);
+        let file = Gatherer::skipping(samples.skip).of_whole(&mut profile, &self.focus);
+        let mut run = RunPool::new(samples);
+        run.add(file, profile.processes.len());
+        run.keep_small();
+        self.finish_run(run, &profile)
+    }
+
+    fn finish_run(&self, run: RunPool, outline: &Profile) -> Result<(), Error> {
+        self.focus.chosen_processes(outline).map_err(Error::NotInRun)?;
+        let phases = run.phases.iter().map(String::as_str);
+        self.focus.check_phase_among(phases).map_err(Error::NotInRun)?;
+        run.finish(outline);
+        Ok(())
     }
 
     /// Returns how many samples to skip, or None if the user did not say. An automatic warm-up is the longest of the
@@ -82,7 +137,7 @@ impl Sampling {
             Some(WarmUp::Auto) => {
                 let mut longest = 0;
                 for runs in groups {
-                    longest = longest.max(usual_warm_up(runs, observer)?);
+                    longest = longest.max(usual_warm_up(runs, self.window, observer)?);
                 }
                 Ok(Some(longest))
             }
@@ -90,43 +145,36 @@ impl Sampling {
     }
 }
 
-fn usual_warm_up(runs: &[StoredRun], observer: &dyn Observer) -> Result<usize, Error> {
+fn usual_warm_up(runs: &[StoredRun], window: Window, observer: &dyn Observer) -> Result<usize, Error> {
     let mut warm_ups = Vec::new();
     for stored in runs {
-        let samples = gather_samples(slice::from_ref(stored), 0, observer)?;
+        let mut window = window;
+        if window.is_whole() && let Some(calendar) = stored.calendar()? {
+            window.end = calendar.first_holding(SECTIONS_FOR_WARM_UP);
+        }
+        let samples = gather_samples(slice::from_ref(stored), 0, window, observer)?;
         warm_ups.push(samples.warm_up() as f64);
     }
     Ok(median(&mut warm_ups).ceil() as usize)
 }
 
-/// Pools the samples that a comparison judges, without the first `skip` of each section. Only one run is in memory
-/// at a time.
+/// Pools all the samples that a comparison judges, without the first `skip` of each section. Only one run is in
+/// memory at a time.
 pub fn gather_samples(
     runs: &[StoredRun],
     skip: usize,
+    window: Window,
     observer: &dyn Observer,
 ) -> Result<Samples, Error> {
     let mut samples = Samples::skipping(skip);
     for stored in runs {
-        let mut profile = with_sections(load::run(stored, observer)?);
+        if !window.is_whole() && stored.may_be_baseline() {
+            let run = stored.run.id.clone();
+            return Err(Error::WindowWithoutTimes { run });
+        }
+        let mut profile = with_sections(load::part(stored, Part::exactly(window), observer)?.profile);
         drop_presets_idle(&mut profile);
         samples.add_sections(&profile);
     }
     Ok(samples)
-}
-
-/// Lets the operators of a trace stand in for its sections if it has none, and says so in a warning.
-pub(crate) fn with_sections(mut profile: Profile) -> Profile {
-    let is_trace = profile.run.format == Format::Chrome || profile.run.format.is_gpu_trace();
-    if !is_trace || has_named_sections(&profile) {
-        return profile;
-    }
-    use_operators_as_sections(&mut profile);
-    let warning = if has_named_sections(&profile) {
-        Warning::OperatorsAsSections
-    } else {
-        Warning::NoSectionsInTrace
-    };
-    profile.warnings.push(warning);
-    profile
 }

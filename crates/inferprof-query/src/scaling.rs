@@ -1,10 +1,11 @@
 //! Without a GPU trace: does the way that throughput scales with the batch size point to the host or to the GPU?
 
 use inferprof_analysis::gpu::scaling::Scaling;
-use inferprof_analysis::gpu::{Options, Study};
+use inferprof_analysis::gpu::Options;
 use inferprof_profile::Warning;
 
-use crate::{Error, Observer, Selection, load};
+use crate::gpu_run::GpuRequest;
+use crate::{Error, Observer, Selection};
 
 #[derive(Clone, Debug, Default)]
 pub struct ScalingRequest {
@@ -30,10 +31,9 @@ pub fn answer(request: &ScalingRequest, observer: &dyn Observer) -> Result<Scali
     let mut points = Vec::new();
     let mut warnings = Vec::new();
     for batch in &request.batches {
-        let profile = load::latest_for_gpu(&batch.selection.select(observer)?, observer)?;
-        let study = Study::new(&profile, &request.options);
-        points.push(study.scaling_point(batch.size, request.metric.as_deref()));
-        warnings.extend(profile.warnings.iter().cloned());
+        let run = GpuRequest::usual(&request.options).latest(&batch.selection.select(observer)?, observer)?;
+        points.push(run.study().scaling_point(batch.size, request.metric.as_deref()));
+        warnings.extend(run.profile.warnings);
     }
     let scaling = Scaling::new(points).map_err(|lack| Error::CannotScale {
         lack: lack.to_string(),

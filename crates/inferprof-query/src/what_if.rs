@@ -1,12 +1,14 @@
 //! What would a fix gain?
 
 use inferprof_analysis::gpu::replay::{Change, Refusal, Replayer, WhatIf};
-use inferprof_analysis::gpu::{Options, Study};
+use inferprof_analysis::gpu::Options;
 use inferprof_formats::LoadOptions;
 use inferprof_profile::Profile;
 use regex::Regex;
 
-use crate::{Error, Observer, Selection, Window, load};
+use crate::gpu_run::{GpuRequest, Ranks};
+use crate::load::Part;
+use crate::{Error, Observer, Selection, Window};
 
 /// A larger slowdown is a slip of the finger, and the times that it gives could overflow.
 const MOST_SLOWDOWN: f64 = 1000.0;
@@ -40,13 +42,19 @@ pub fn answer(request: &WhatIfRequest, observer: &dyn Observer) -> Result<WhatIf
             ..LoadOptions::default()
         });
     }
-    let mut profile = load::latest_for_gpu(&catalog, observer)?;
-    let options = Options {
-        origin: request.window.cut(&mut profile)?,
-        step: request.step.clone(),
-        ..Options::default()
+    let wanted = GpuRequest {
+        part: Part {
+            subject: Some("the replay has"),
+            ..Part::usual(request.window)
+        },
+        ranks: Ranks::Several,
+        options: Options {
+            step: request.step.clone(),
+            ..Options::default()
+        },
     };
-    let study = Study::new(&profile, &options);
+    let run = wanted.latest(&catalog, observer)?;
+    let study = run.study();
     let replayer = Replayer::new(&study).ok_or(Error::NoGpuActivities {
         needed_for: "a replay",
     })?;

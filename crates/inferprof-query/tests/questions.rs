@@ -71,7 +71,8 @@ fn selected(folder: &Path, run: Option<&str>, label: Option<&str>) -> Result<Vec
 
 fn for_gpu(path: &Path) -> Profile {
     let catalog = Selection::all_in(path).select(&Unobserved).unwrap();
-    load::latest_for_gpu(&catalog, &Unobserved).unwrap()
+    let wanted = inferprof_query::gpu_run::GpuRequest::default();
+    wanted.latest(&catalog, &Unobserved).unwrap().profile
 }
 
 #[test]
@@ -145,8 +146,7 @@ fn a_window_counts_from_the_first_event_and_must_hold_something() {
             selection: Selection::all_in(&path),
             window: Window {
                 start: parse_time(start).ok(),
-                end: parse_time(end).ok(),
-            },
+                end: parse_time(end).ok(), last: None },
             subject: Subject::Run,
         };
         export::answer(&request, &Unobserved).map(|result| result.profile)
@@ -269,7 +269,7 @@ fn an_observer_is_told_of_every_byte() {
         .select(&Unobserved)
         .unwrap();
     let log = Log(Mutex::default());
-    load::latest(&catalog, &log).unwrap();
+    load::latest(&catalog, load::Part::default(), &log).unwrap();
 
     let mut told = log.0.into_inner().unwrap();
     told.retain(|progress| *progress != Progress::Read { more_bytes: 0 });

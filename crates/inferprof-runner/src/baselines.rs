@@ -5,7 +5,7 @@ use std::slice;
 
 use inferprof_formats::StoredRun;
 use inferprof_profile::{APPLIED_SKIP_KEY, Format, Run};
-use inferprof_query::gather_samples;
+use inferprof_query::{Window, gather_samples};
 use inferprof_report::export::reactor;
 
 use crate::files::unused_name;
@@ -33,7 +33,7 @@ pub fn save(
     // The first run describes the baseline, and dates each run that has no time of its own.
     let mut first: Option<Run> = None;
     for stored in runs {
-        let mut samples = gather_samples(slice::from_ref(stored), skip, context)?;
+        let mut samples = gather_samples(slice::from_ref(stored), skip, Window::default(), context)?;
         let run = &mut samples.runs[0].run;
         if skip > 0 {
             run.metadata

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use inferprof_formats::Catalog;
-use inferprof_query::{Observer, Progress};
+use inferprof_query::{Executor, Observer, Progress};
 use inferprof_report::document::Document;
 
 use crate::Error;
@@ -28,6 +28,7 @@ pub struct Context<'a> {
     inputs: InputFiles,
     /// This interpreter does the work that needs Python. It must have inferprof installed.
     pub python: PathBuf,
+    pub executor: Option<&'a dyn Executor>,
 }
 
 impl<'a> Context<'a> {
@@ -36,6 +37,7 @@ impl<'a> Context<'a> {
             console,
             inputs: InputFiles::default(),
             python: "python3".into(),
+            executor: None,
         }
     }
 
@@ -91,5 +93,9 @@ impl Observer for Context<'_> {
 
     fn progress(&self, progress: Progress) {
         self.console.progress(progress);
+    }
+
+    fn executor(&self) -> Option<&dyn Executor> {
+        self.executor
     }
 }

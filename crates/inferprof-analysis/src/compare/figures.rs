@@ -90,7 +90,7 @@ impl Timing {
                 p99: None,
             });
         }
-        let mut durations = section.timed().to_vec();
+        let mut durations = section.timed().exact().to_vec();
         let count = durations.len();
         if count == 0 {
             return None;

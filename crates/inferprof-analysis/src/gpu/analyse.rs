@@ -3,15 +3,16 @@
 use inferprof_profile::{Evidence, Nanos, RangeClass, Time, Warning};
 
 use super::blame::{Blame, Stacks};
-use super::collectives::waiting_for_ranks;
+use super::cluster::{Cluster, DeviceSummary, RankSummary};
 use super::conclusion::Caveat;
 use super::efficiency::top_operators;
 use super::findings::{Cause, Finding, RuleInput, apply_rules};
 use super::host_overhead::HostOverhead;
 use super::replay::{Replayer, remedy_for};
 use super::result::{Analysis, DeviceReport, Headline};
-use super::straggler::Straggler;
-use super::study::{StudiedDevice, Study};
+use super::rounds::Rounds;
+use super::devices::StudiedDevice;
+use super::study::Study;
 use super::thresholds::{LULL, MAJORITY, MOST_FINDINGS, NOTABLE_TAIL};
 use super::verdict::{Balance, Verdict};
 use super::work::Work;
@@ -37,64 +38,84 @@ impl Study<'_> {
     }
 
     pub fn analyse_without_replay(&self) -> Analysis {
-        let mut ranges = self.profile.ranges.iter();
+        let stacks = self.stacks();
+        let mut whole_blame = None;
+        let alone;
+        let cluster = match self.cluster {
+            Some(cluster) => cluster,
+            None => {
+                alone = Cluster::new(vec![self.summarise_with(&stacks, &mut whole_blame)]);
+                &alone
+            }
+        };
         let mut analysis = Analysis {
             run: self.profile.run.clone(),
             headline: None,
             findings: Vec::new(),
             predicted_speedups: Vec::new(),
             caveats: Vec::new(),
-            devices: Vec::new(),
+            devices: cluster.devices.clone(),
             steps: self.step_report(),
-            straggler: Straggler::find(&self.devices),
+            straggler: cluster.straggler.clone(),
             host_overhead: self.host_overhead(),
-            saw_gpu_calls: ranges.any(|range| range.kind.class() == RangeClass::Call),
-            warnings: self.warnings(),
+            saw_gpu_calls: cluster.saw_gpu_calls,
+            warnings: self.warnings(cluster),
         };
-        let stacks = self.stacks();
-        let origin = self.origin();
-        let main = self.main_device();
-        for (device, waiting) in self.devices.iter().zip(waiting_for_ranks(&self.devices)) {
-            let whole = device.timeline.whole();
-            let mut blame = Blame::new(&stacks, &device.timeline, &whole, self.options.by);
-            analysis
-                .devices
-                .push(self.device_report(device, &blame, origin, waiting.as_ref()));
-            if main.is_none_or(|main| main.id != device.id) {
-                continue;
-            }
-            // Blame is the slowest part, so it is worked out again only where it would differ.
-            if device.scope.pieces() != whole.pieces() {
-                blame = Blame::new(&stacks, &device.timeline, &device.scope, self.options.by);
-            }
-            let headline = headline(device, &blame, origin);
-            let mut findings = self.findings(device, &stacks, blame, waiting.as_ref());
-            analysis.caveats = Caveat::all(device.steady.verdict, &findings, headline.with_stacks);
-            // A caveat holds even if its finding is too small to be listed.
-            findings.truncate(MOST_FINDINGS);
-            analysis.warnings.extend(warn_of_lulls(device, &findings));
-            analysis.findings = findings;
-            analysis.headline = Some(headline);
-        }
+        let Some(device) = self.main_device() else {
+            return analysis;
+        };
+        // Blame is the slowest part, so it is worked out again only where it would differ.
+        let blame = whole_blame.filter(|_| device.scope.pieces() == device.timeline.whole().pieces());
+        let blame = blame.unwrap_or_else(|| Blame::new(&stacks, &device.timeline, &device.scope, self.options.by));
+        let headline = headline(device, &blame, self.origin());
+        let mut findings = self.findings(device, &stacks, blame, cluster.waiting_of(&device.id));
+        analysis.caveats = Caveat::all(device.steady.verdict, &findings, headline.with_stacks);
+        // A caveat holds even if its finding is too small to be listed.
+        findings.truncate(MOST_FINDINGS);
+        analysis.warnings.extend(warn_of_lulls(device, &findings));
+        analysis.findings = findings;
+        analysis.headline = Some(headline);
         analysis
     }
 
-    fn device_report(
-        &self,
-        device: &StudiedDevice,
-        blame: &Blame,
-        origin: Time,
-        waiting: Option<&IntervalSet>,
-    ) -> DeviceReport {
+    /// Returns what a [`Cluster`] needs of this profile.
+    pub fn summarise(&self) -> RankSummary {
+        self.summarise_with(&self.stacks(), &mut None)
+    }
+
+    /// The blame over the deciding device's whole window is left in `main_blame`.
+    fn summarise_with<'a>(&'a self, stacks: &'a Stacks, main_blame: &mut Option<Blame<'a>>) -> RankSummary {
+        let origin = self.origin();
+        let main = self.main_device();
+        let mut devices = Vec::new();
+        for device in &self.devices {
+            let timeline = &device.timeline;
+            let blame = Blame::new(stacks, timeline, &timeline.whole(), self.options.by);
+            devices.push(DeviceSummary {
+                report: self.device_report(device, &blame, origin),
+                rounds: Rounds::of(device),
+                lost: timeline.lost.lost,
+                launches: timeline.lost.launches,
+            });
+            if main.is_some_and(|main| main.id == device.id) {
+                *main_blame = Some(blame);
+            }
+        }
+        let mut ranges = self.profile.ranges.iter();
+        RankSummary {
+            devices,
+            origin,
+            saw_gpu_calls: ranges.any(|range| range.kind.class() == RangeClass::Call),
+        }
+    }
+
+    /// What concerns the other ranks is left for the cluster to fill in.
+    fn device_report(&self, device: &StudiedDevice, blame: &Blame, origin: Time) -> DeviceReport {
         let timeline = &device.timeline;
         let whole = timeline.whole();
-        let transfer = waiting.map(|waiting| {
-            let collectives = timeline.time_in_activities(|activity| activity.kind.is_collective());
-            collectives.subtract(waiting).length()
-        });
         DeviceReport {
-            collective_wait_ns: waiting.map(IntervalSet::length),
-            collective_transfer_ns: transfer,
+            collective_wait_ns: None,
+            collective_transfer_ns: None,
             id: device.id.clone(),
             device: timeline.device.clone(),
             figures: timeline.figures.clone(),
@@ -132,7 +153,7 @@ impl Study<'_> {
         knows_idle_time.then(|| HostOverhead::new(main, self.options.overhead_thresholds))
     }
 
-    fn warnings(&self) -> Vec<Warning> {
+    fn warnings(&self, cluster: &Cluster) -> Vec<Warning> {
         let mut warnings = self.profile.warnings.clone();
         let source = self.steps().map(|steps| &steps.source);
         if let Some(pattern) = &self.options.step
@@ -142,23 +163,7 @@ impl Study<'_> {
                 pattern: pattern.to_string(),
             });
         }
-        for device in &self.devices {
-            let count = device.timeline.figures.early;
-            if count > 0 {
-                warnings.push(Warning::ClocksDisagree {
-                    device: device.id.clone(),
-                    count,
-                });
-            }
-            let lost = &device.timeline.lost;
-            if lost.lost > 0 {
-                warnings.push(Warning::LostWork {
-                    device: device.id.clone(),
-                    lost: lost.lost,
-                    launches: lost.launches,
-                });
-            }
-        }
+        warnings.extend(cluster.warnings.iter().cloned());
         warnings.extend(self.main_device().and_then(warn_of_tail));
         warnings
     }

@@ -3,12 +3,13 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
+use borsh::{BorshDeserialize, BorshSerialize};
 use inferprof_profile::{Activity, ActivityKind, KernelClass, Nanos};
 use serde::Serialize;
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, BorshSerialize, BorshDeserialize)]
 pub struct ClassTotal {
-    pub class: &'static str,
+    pub class: String,
     pub count: usize,
     /// Work that runs side by side counts once for each activity.
     pub ns: Nanos,
@@ -19,8 +20,8 @@ pub fn by_class<'a>(activities: impl Iterator<Item = &'a Activity>) -> Vec<Class
     let mut totals = BTreeMap::new();
     for activity in activities {
         let class = class_name(activity.kind);
-        let total = totals.entry(class).or_insert(ClassTotal {
-            class,
+        let total = totals.entry(class).or_insert_with(|| ClassTotal {
+            class: class.to_owned(),
             count: 0,
             ns: Nanos::ZERO,
         });

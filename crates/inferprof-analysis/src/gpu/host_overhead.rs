@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 use inferprof_profile::{CallKind, DECODE, Nanos, PREFILL, Role};
 use serde::Serialize;
 
-use super::study::StudiedDevice;
+use super::devices::StudiedDevice;
 use super::thresholds::{
     COLLECTIVES_CAVEAT, GENERATION_GPU_IDLE, GENERATION_GPU_UTILIZATION, OverheadThresholds,
     PREPARATION_EXPOSED, PREPARATION_IMPACT, PREPARATION_SHARE_OF_IDLE, SIGNS_FOR_HOST_OVERHEAD,

@@ -4,7 +4,8 @@ use inferprof_profile::{DeviceId, Interval};
 use rustc_hash::FxHashMap;
 
 use super::blame::{Blame, Level, Stacks};
-use super::study::{StudiedDevice, Study};
+use super::devices::StudiedDevice;
+use super::study::Study;
 use crate::interval_set::IntervalSet;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

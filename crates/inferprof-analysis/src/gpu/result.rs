@@ -1,5 +1,6 @@
 //! The result of the analysis.
 
+use borsh::{BorshDeserialize, BorshSerialize};
 use inferprof_profile::{Device, Evidence, Nanos, Run, Warning};
 use serde::Serialize;
 
@@ -16,7 +17,7 @@ use super::work::Work;
 use crate::timeline::Figures;
 
 /// This describes one device over its whole window.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, BorshSerialize, BorshDeserialize)]
 pub struct DeviceReport {
     /// This is the device's index, or `rank/index` where there are several ranks.
     pub id: String,

@@ -3,7 +3,8 @@
 use inferprof_profile::Nanos;
 use serde::Serialize;
 
-use super::study::StudiedDevice;
+use super::result::DeviceReport;
+use super::rounds::Rounds;
 use super::thresholds::{CONSISTENT_STRAGGLER, SHARED_ROUNDS_PERCENT, STRAGGLER_MARGIN};
 
 /// The basis is what the devices are compared by, round after round.
@@ -30,18 +31,18 @@ pub struct Straggler {
 }
 
 impl Straggler {
-    pub(super) fn find(devices: &[StudiedDevice]) -> Option<Self> {
+    pub(super) fn find(devices: &[DeviceReport], rounds: &[Rounds]) -> Option<Self> {
         if devices.len() < 2 {
             return None;
         }
         let best_first = [Basis::Collectives, Basis::StepTimes, Basis::HostTime];
         best_first
             .into_iter()
-            .find_map(|basis| Self::by(basis, devices))
+            .find_map(|basis| Self::by(basis, devices, rounds))
     }
 
-    fn by(basis: Basis, devices: &[StudiedDevice]) -> Option<Self> {
-        let lateness: Vec<_> = devices
+    fn by(basis: Basis, devices: &[DeviceReport], rounds: &[Rounds]) -> Option<Self> {
+        let lateness: Vec<_> = rounds
             .iter()
             .map(|device| lateness(basis, device))
             .collect();
@@ -62,7 +63,7 @@ impl Straggler {
             .max_by_key(|(_, times)| *times)?;
         (last_in > 0).then(|| Self {
             device: device.id.clone(),
-            rank: device.timeline.device.rank,
+            rank: device.device.rank,
             basis,
             last_in,
             rounds,
@@ -72,20 +73,15 @@ impl Straggler {
 }
 
 /// Returns a figure for each round, which is the larger the later the device was.
-fn lateness(basis: Basis, device: &StudiedDevice) -> Vec<Nanos> {
+fn lateness(basis: Basis, device: &Rounds) -> Vec<Nanos> {
     match basis {
         Basis::Collectives => {
-            let activities = device.timeline.activities.iter();
-            let collectives = activities.filter(|activity| activity.kind.is_collective());
-            collectives
-                .map(|activity| Nanos::ZERO - activity.interval.length())
-                .collect()
+            let mut intervals: Vec<_> = device.collectives.iter().map(|collective| collective.interval).collect();
+            intervals.sort_by_key(|interval| interval.start);
+            intervals.iter().map(|interval| Nanos::ZERO - interval.length()).collect()
         }
-        Basis::StepTimes => {
-            let steps = device.steps.iter().flat_map(|steps| &steps.all);
-            steps.map(|step| step.window.length()).collect()
-        }
-        Basis::HostTime => vec![device.timeline.figures.host_ns],
+        Basis::StepTimes => device.step_lengths.clone(),
+        Basis::HostTime => vec![device.host_time],
     }
 }
 

@@ -1,53 +1,13 @@
 //! Works out what every question about a profile's GPUs starts from: its devices and their steps.
 
-use std::cmp::Ordering;
-
-use inferprof_profile::{ActivityClass, Interval, NameSet, Profile, Time};
-use rustc_hash::FxHashMap;
+use inferprof_profile::{Interval, NameSet, Profile, Time};
 
 use super::blame::Stacks;
+use super::cluster::Cluster;
+use super::devices::{StudiedDevice, device_ids, most_starved};
 use super::options::Options;
-use super::verdict::Balance;
-use crate::interval_set::IntervalSet;
 use crate::steps::{Steps, find_steps};
 use crate::timeline::Timeline;
-
-pub(super) struct StudiedDevice<'a> {
-    pub id: String,
-    pub timeline: Timeline<'a>,
-    pub steps: Option<Steps>,
-    /// The scope is the steady steps, or else the whole window.
-    pub scope: IntervalSet,
-    /// This is the balance over the scope.
-    pub steady: Balance,
-}
-
-impl<'a> StudiedDevice<'a> {
-    fn new(id: String, timeline: Timeline<'a>, options: &Options) -> Self {
-        let steps = find_steps(timeline.profile, Some(&timeline), options.step.as_ref());
-        let scope = match &steps {
-            Some(steps) if steps.all.len() > 1 => steps.steady_scope(),
-            // One step tells nothing of what is steady, so nothing is left out.
-            _ => timeline.whole(),
-        };
-        let steady = Balance::new(&timeline, &scope, &options.thresholds);
-        Self {
-            id,
-            timeline,
-            steps,
-            scope,
-            steady,
-        }
-    }
-
-    /// A device that only gets a few copies would always look starved, so those that compute rank above it.
-    fn starvation(&self) -> (bool, f64) {
-        let mut classes = self.timeline.figures.kinds.keys();
-        let computes =
-            classes.any(|class| matches!(class, ActivityClass::Graph | ActivityClass::Kernel));
-        (computes, self.steady.host_share())
-    }
-}
 
 /// A study holds a profile's devices and steps. Its methods, in the files beside this one, answer the questions.
 pub struct Study<'a> {
@@ -56,13 +16,15 @@ pub struct Study<'a> {
     pub(super) devices: Vec<StudiedDevice<'a>>,
     /// These are the steps of a profile that has no device.
     host_steps: Option<Steps>,
+    /// The profile holds only the telling ranks of this cluster.
+    pub(super) cluster: Option<&'a Cluster>,
 }
 
 impl<'a> Study<'a> {
     pub fn new(profile: &'a Profile, options: &'a Options) -> Self {
         let timelines = Timeline::all(profile);
         let mut devices = Vec::new();
-        for (id, timeline) in device_ids(&timelines).into_iter().zip(timelines) {
+        for (id, timeline) in device_ids(timelines.iter().map(|timeline| timeline.device)).into_iter().zip(timelines) {
             devices.push(StudiedDevice::new(id, timeline, options));
         }
         let host_steps = if devices.is_empty() {
@@ -75,15 +37,27 @@ impl<'a> Study<'a> {
             options,
             devices,
             host_steps,
+            cluster: None,
         }
+    }
+
+    /// Studies a profile of the [telling ranks](Cluster::telling_ranks) of `cluster`.
+    pub fn of_cluster(profile: &'a Profile, options: &'a Options, cluster: &'a Cluster) -> Self {
+        let mut study = Self::new(profile, options);
+        let loaded = cluster.telling_ranks();
+        let reports = cluster.devices.iter().zip(&cluster.sources);
+        let own_reports = reports.filter(|(_, source)| loaded.contains(source));
+        for (device, (report, _)) in study.devices.iter_mut().zip(own_reports) {
+            device.id.clone_from(&report.id);
+        }
+        study.cluster = Some(cluster);
+        study
     }
 
     /// Returns the device with the largest host share, and of equals the first.
     pub(super) fn main_device(&self) -> Option<&StudiedDevice<'a>> {
-        self.devices.iter().rev().max_by(|a, b| {
-            let order = a.starvation().partial_cmp(&b.starvation());
-            order.unwrap_or(Ordering::Equal)
-        })
+        let balances = self.devices.iter().map(|device| (&device.timeline.figures, &device.steady));
+        Some(&self.devices[most_starved(balances)?])
     }
 
     pub(super) fn main_timeline(&self) -> Option<&Timeline<'a>> {
@@ -105,7 +79,7 @@ impl<'a> Study<'a> {
 
     /// Returns the time from which the times in results count.
     pub(super) fn origin(&self) -> Time {
-        let origin = self.options.origin;
+        let origin = self.cluster.and_then(|cluster| cluster.origin).or(self.options.origin);
         origin.unwrap_or_else(|| self.profile.extent().start)
     }
 
@@ -125,26 +99,4 @@ impl<'a> Study<'a> {
         let lanes = timelines.flat_map(Timeline::driving_lanes);
         Stacks::new(self.profile, lanes, &self.step_markers())
     }
-}
-
-fn device_ids(timelines: &[Timeline]) -> Vec<String> {
-    let devices = || timelines.iter().map(|timeline| timeline.device);
-    let has_several_ranks = devices().any(|device| device.rank != timelines[0].device.rank);
-    let mut uses = FxHashMap::<String, usize>::default();
-    let mut ids = Vec::new();
-    for device in devices() {
-        let id = match device.rank {
-            Some(rank) if has_several_ranks => format!("{rank}/{}", device.index),
-            _ => device.index.to_string(),
-        };
-        // Processes without ranks can share a device, or each call another one 0.
-        let count = uses.entry(id.clone()).or_default();
-        *count += 1;
-        ids.push(if *count == 1 {
-            id
-        } else {
-            format!("{id}#{count}")
-        });
-    }
-    ids
 }

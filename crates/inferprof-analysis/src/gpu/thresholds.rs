@@ -1,12 +1,13 @@
 //! Every threshold of the GPU's analysis, with its reason. A share is a number from 0 to 1.
 
+use borsh::{BorshDeserialize, BorshSerialize};
 use inferprof_profile::Nanos;
 use serde::Serialize;
 
 // The verdict.
 
 /// These shares of a device's window decide its verdict. Users can set them.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, BorshSerialize, BorshDeserialize)]
 pub struct Thresholds {
     pub host_bound: f64,
     pub mixed: f64,
@@ -124,7 +125,7 @@ pub const SATURATED: f64 = 0.9;
 // TensorRT-LLM's rule for host overhead. All these values are its own, so that our verdict compares with its.
 
 /// These limits are shares of the window. Users can set them.
-#[derive(Clone, Copy, Debug, Serialize)]
+#[derive(Clone, Copy, Debug, Serialize, BorshSerialize, BorshDeserialize)]
 pub struct OverheadThresholds {
     pub gpu_idle: f64,
     pub launch: f64,

@@ -1,5 +1,6 @@
 //! Says whether the GPU waits for the host.
 
+use borsh::{BorshDeserialize, BorshSerialize};
 use inferprof_profile::{Evidence, Nanos};
 use serde::Serialize;
 
@@ -7,7 +8,7 @@ use super::thresholds::{MAJORITY, Thresholds};
 use crate::interval_set::IntervalSet;
 use crate::timeline::Timeline;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, strum::Display)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, strum::Display, BorshSerialize, BorshDeserialize)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Verdict {
@@ -40,7 +41,7 @@ impl Verdict {
 }
 
 /// A balance says how one device spent some part of its window.
-#[derive(Clone, Copy, Debug, Serialize)]
+#[derive(Clone, Copy, Debug, Serialize, BorshSerialize, BorshDeserialize)]
 pub struct Balance {
     pub verdict: Verdict,
     pub window_ns: Nanos,

@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
+use borsh::{BorshDeserialize, BorshSerialize};
 use inferprof_profile::{Activity, ActivityClass, ActivityKind, NameId, Nanos, Profile, Time};
 use rustc_hash::FxHashMap;
 use serde::Serialize;
@@ -19,7 +20,7 @@ const BUCKET_EDGES_NS: [i64; 9] = [
     0, 1_000, 5_000, 10_000, 50_000, 100_000, 500_000, 1_000_000, 5_000_000,
 ];
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, BorshSerialize, BorshDeserialize)]
 pub struct LongGap {
     /// This counts from the start of the trace.
     pub at_ns: Nanos,
@@ -30,7 +31,7 @@ pub struct LongGap {
     pub before: String,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, BorshSerialize, BorshDeserialize)]
 pub struct GapBucket {
     pub from_ns: Nanos,
     pub to_ns: Option<Nanos>,
@@ -38,7 +39,7 @@ pub struct GapBucket {
     pub ns: Nanos,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, BorshSerialize, BorshDeserialize)]
 pub struct KernelTotal {
     pub name: String,
     /// This is the name without its template and function arguments.
@@ -48,9 +49,9 @@ pub struct KernelTotal {
     pub ns: Nanos,
 }
 
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default, Serialize, BorshSerialize, BorshDeserialize)]
 pub struct CopyTotal {
-    pub direction: &'static str,
+    pub direction: String,
     pub pageable: bool,
     pub count: usize,
     pub bytes: u64,
@@ -58,7 +59,7 @@ pub struct CopyTotal {
     pub gb_per_s: Option<f64>,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, BorshSerialize, BorshDeserialize)]
 pub struct Work {
     /// This many calls submitted work. A graph takes one, however many kernels it has.
     pub launches: usize,
@@ -198,8 +199,8 @@ fn copies<'a>(activities: impl Iterator<Item = &'a Activity>) -> Vec<CopyTotal> 
         };
         let direction = <&str>::from(direction);
         let pageable = copy.kind.is_pageable_copy();
-        let total = totals.entry((direction, pageable)).or_insert(CopyTotal {
-            direction,
+        let total = totals.entry((direction, pageable)).or_insert_with(|| CopyTotal {
+            direction: direction.to_owned(),
             pageable,
             ..CopyTotal::default()
         });

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use borsh::{BorshDeserialize, BorshSerialize};
 use inferprof_profile::{Better, NameId, Profile};
 
 use crate::percentiles::median;
@@ -35,30 +36,57 @@ impl MetricStatistics {
     }
 }
 
-#[derive(Default)]
-struct InOneRun {
+#[derive(Debug, Default, BorshSerialize, BorshDeserialize)]
+struct Values {
     values: Vec<f64>,
     better: Option<Better>,
 }
 
-/// Adds the metrics of one run to `metrics`. Returns how many samples were left out as NaN or infinite.
-pub fn add_run(metrics: &mut BTreeMap<String, MetricSamples>, profile: &Profile) -> usize {
-    let mut by_name = BTreeMap::<NameId, InOneRun>::new();
-    let mut left_out = 0;
-    for sample in &profile.metrics {
-        if !sample.value.is_finite() {
-            left_out += 1;
-            continue;
+/// Holds the samples of the metrics of one run, or of a part of it.
+#[derive(Debug, Default, BorshSerialize, BorshDeserialize)]
+pub struct RunMetrics {
+    by_name: BTreeMap<String, Values>,
+    /// This many samples were NaN or infinite.
+    pub left_out: usize,
+}
+
+impl RunMetrics {
+    pub fn add(&mut self, profile: &Profile) {
+        let mut by_name = BTreeMap::<NameId, Values>::new();
+        for sample in &profile.metrics {
+            if !sample.value.is_finite() {
+                self.left_out += 1;
+                continue;
+            }
+            let metric = by_name.entry(sample.name).or_default();
+            metric.values.push(sample.value);
+            metric.better = sample.better.or(metric.better);
         }
-        let in_run = by_name.entry(sample.name).or_default();
-        in_run.values.push(sample.value);
-        in_run.better = sample.better.or(in_run.better);
+        for (name, values) in by_name {
+            self.add_values(profile.names[name].to_owned(), values);
+        }
     }
-    for (name, mut in_run) in by_name {
-        let metric = metrics.entry(profile.names[name].to_owned()).or_default();
-        metric.better = in_run.better.or(metric.better);
-        metric.count += in_run.values.len();
-        metric.run_values.push(median(&mut in_run.values));
+
+    pub fn append(&mut self, later: Self) {
+        self.left_out += later.left_out;
+        for (name, values) in later.by_name {
+            self.add_values(name, values);
+        }
     }
-    left_out
+
+    fn add_values(&mut self, name: String, mut later: Values) {
+        let metric = self.by_name.entry(name).or_default();
+        metric.values.append(&mut later.values);
+        metric.better = later.better.or(metric.better);
+    }
+
+    /// Adds them to `metrics` as one run.
+    pub fn add_to(self, metrics: &mut BTreeMap<String, MetricSamples>) {
+        for (name, mut in_run) in self.by_name {
+            let metric = metrics.entry(name).or_default();
+            metric.better = in_run.better.or(metric.better);
+            metric.count += in_run.values.len();
+            metric.run_values.push(median(&mut in_run.values));
+        }
+    }
 }

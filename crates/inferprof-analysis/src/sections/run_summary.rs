@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use borsh::{BorshDeserialize, BorshSerialize};
 use inferprof_profile::{Interval, Nanos, Process, Profile, Run};
 use serde::Serialize;
 
@@ -40,22 +41,49 @@ impl Role {
     }
 }
 
-impl RunSummary {
+/// A tally counts what the summary needs of a run's events, which may come in parts.
+#[derive(Debug, Default, BorshSerialize, BorshDeserialize)]
+pub struct RunTally {
+    extent: Option<Interval>,
+    steps: usize,
+    busy_processes: usize,
+    gpu_trace: Option<TracingCost>,
+}
+
+impl RunTally {
     pub(super) fn of(profile: &Profile) -> Self {
-        let intervals = profile.spans.intervals.iter().copied();
-        let extent = intervals.reduce(Interval::hull).unwrap_or_default();
+        let is_known = profile.run.capabilities.identifies_processes;
+        Self {
+            extent: profile.spans.intervals.iter().copied().reduce(Interval::hull),
+            steps: profile.step_ends.len(),
+            busy_processes: if is_known { 0 } else { count_busy_processes(profile) },
+            gpu_trace: TracingCost::of(profile),
+        }
+    }
+
+    pub(super) fn add(&mut self, later: Self) {
+        self.extent = self.extent.into_iter().chain(later.extent).reduce(Interval::hull);
+        self.steps += later.steps;
+        self.busy_processes += later.busy_processes;
+        self.gpu_trace = self.gpu_trace.take().or(later.gpu_trace);
+    }
+}
+
+impl RunSummary {
+    /// The profile needs no events.
+    pub(super) fn new(profile: &Profile, tally: RunTally) -> Self {
         let processes = if profile.run.capabilities.identifies_processes {
             count_distinct_processes(profile)
         } else {
-            count_busy_processes(profile).max(1)
+            tally.busy_processes.max(1)
         };
         Self {
             run: profile.run.clone(),
             processes,
             roles: profile.processes.iter().filter_map(Role::of).collect(),
-            steps: profile.step_ends.len(),
-            wall: extent.length(),
-            gpu_trace: TracingCost::of(profile),
+            steps: tally.steps,
+            wall: tally.extent.unwrap_or_default().length(),
+            gpu_trace: tally.gpu_trace,
         }
     }
 
@@ -79,11 +107,10 @@ fn count_distinct_processes(profile: &Profile) -> usize {
 fn count_busy_processes(profile: &Profile) -> usize {
     let span_lanes = profile.spans.lanes.iter().copied();
     let range_lanes = profile.ranges.iter().map(|range| range.lane);
-    let busy: BTreeSet<_> = span_lanes
-        .chain(range_lanes)
-        .map(|lane| profile.lane(lane).process)
-        .collect();
-    busy.into_iter()
-        .filter(|&process| !profile.process(process).is_tracers_own)
-        .count()
+    let mut is_busy = vec![false; profile.processes.len()];
+    for lane in span_lanes.chain(range_lanes) {
+        is_busy[profile.lane(lane).process.index()] = true;
+    }
+    let processes = profile.processes.iter().zip(is_busy);
+    processes.filter(|(process, is_busy)| *is_busy && !process.is_tracers_own).count()
 }

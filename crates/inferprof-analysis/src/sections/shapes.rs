@@ -3,7 +3,11 @@
 use inferprof_profile::Nanos;
 
 use super::thresholds::{LOGARITHMIC_RATIO, MOST_BINS, MOST_GROUPS};
+use crate::durations::Durations;
 use crate::percentiles::percentiles;
+use crate::sketch::{Group, regroup};
+
+const QUARTILES: [f64; 5] = [0.0, 0.25, 0.5, 0.75, 1.0];
 
 /// All times are in nanoseconds.
 pub struct Shape {
@@ -39,31 +43,41 @@ pub struct SampleGroup {
 
 impl Shape {
     /// There must be at least one sample.
-    pub(super) fn of(path: String, samples: &[Nanos]) -> Self {
-        let count = samples.len();
-        let total: Nanos = samples.iter().copied().sum();
+    pub(super) fn of(path: String, durations: &Durations) -> Self {
+        if let Some(sketch) = durations.sketch() {
+            let quartiles = Quartiles::new(QUARTILES.map(|fraction| sketch.percentile(fraction)));
+            let counted: Vec<_> = sketch.buckets().collect();
+            return Self::new(path, quartiles, &regroup(&sketch.course, MOST_GROUPS), counted.into_iter());
+        }
+        let samples = durations.exact();
+        let quartiles = Quartiles::new(percentiles(&mut samples.to_vec(), QUARTILES));
+        let groups: Vec<_> = samples.chunks(samples.len().div_ceil(MOST_GROUPS)).map(Group::of).collect();
+        Self::new(path, quartiles, &groups, samples.iter().map(|sample| (sample.as_f64(), 1)))
+    }
+
+    /// `counted` has the samples, each with how often it occurs.
+    fn new(path: String, quartiles: Quartiles, groups: &[Group], counted: impl Iterator<Item = (f64, usize)> + Clone) -> Self {
+        let Group { count, total, .. } = groups.iter().copied().fold(Group::default(), Group::join);
         let mean = total.as_f64() / count as f64;
-        let quartiles = Quartiles::of(samples);
+        let square = |(sample, times): (f64, usize)| (sample - mean).powi(2) * times as f64;
+        let sum_of_squares: f64 = counted.clone().map(square).sum();
         let is_logarithmic = quartiles.max > LOGARITHMIC_RATIO * quartiles.min.max(1.0);
-        let groups = samples.chunks(count.div_ceil(MOST_GROUPS));
         Self {
             path,
             count,
             total,
             quartiles,
             mean,
-            deviation: standard_deviation(samples, mean),
-            bins: histogram(samples, quartiles, is_logarithmic),
+            deviation: (sum_of_squares / count as f64).sqrt(),
+            bins: histogram(counted, MOST_BINS.min(count / 2 + 1), quartiles, is_logarithmic),
             is_logarithmic,
-            course: groups.map(SampleGroup::of).collect(),
+            course: groups.iter().map(SampleGroup::of).collect(),
         }
     }
 }
 
 impl Quartiles {
-    fn of(samples: &[Nanos]) -> Self {
-        let [min, lower, median, upper, max] =
-            percentiles(&mut samples.to_vec(), [0.0, 0.25, 0.5, 0.75, 1.0]);
+    fn new([min, lower, median, upper, max]: [f64; 5]) -> Self {
         Self {
             min,
             lower,
@@ -75,22 +89,15 @@ impl Quartiles {
 }
 
 impl SampleGroup {
-    fn of(samples: &[Nanos]) -> Self {
-        let total: Nanos = samples.iter().copied().sum();
+    fn of(group: &Group) -> Self {
         Self {
-            mean: Nanos(total.0 / samples.len() as i64),
-            max: samples.iter().copied().max().unwrap_or_default(),
+            mean: Nanos(group.total.0 / group.count as i64),
+            max: group.max,
         }
     }
 }
 
-fn standard_deviation(samples: &[Nanos], mean: f64) -> f64 {
-    let square = |sample: &Nanos| (sample.as_f64() - mean).powi(2);
-    let sum_of_squares: f64 = samples.iter().map(square).sum();
-    (sum_of_squares / samples.len() as f64).sqrt()
-}
-
-fn histogram(samples: &[Nanos], quartiles: Quartiles, is_logarithmic: bool) -> Vec<usize> {
+fn histogram(counted: impl Iterator<Item = (f64, usize)>, bin_count: usize, quartiles: Quartiles, is_logarithmic: bool) -> Vec<usize> {
     let scale = |time: f64| {
         if is_logarithmic {
             time.max(1.0).ln()
@@ -100,13 +107,12 @@ fn histogram(samples: &[Nanos], quartiles: Quartiles, is_logarithmic: bool) -> V
     };
     let low = scale(quartiles.min);
     let high = scale(quartiles.max);
-    let bin_count = MOST_BINS.min(samples.len() / 2 + 1);
     let mut bins = vec![0; bin_count];
-    for sample in samples {
+    for (sample, times) in counted {
         // Where all samples are equal, the position is NaN, and the cast makes that the first bin.
-        let position = (scale(sample.as_f64()) - low) / (high - low);
+        let position = (scale(sample) - low) / (high - low);
         let bin = (position * bin_count as f64) as usize;
-        bins[bin.min(bin_count - 1)] += 1;
+        bins[bin.min(bin_count - 1)] += times;
     }
     bins
 }

@@ -28,11 +28,11 @@ impl SectionStatistics {
     pub(super) fn of(mut section: SectionSamples, name: &str) -> Option<Self> {
         let clock = section.clock();
         let summarised = section.summary.map(Distribution::from_summary);
-        let host = Distribution::of(&mut section.durations).or(summarised)?;
+        let host = section.durations.distribution().or(summarised)?;
         let time = match clock {
             Clock::Host => host,
-            Clock::GpuEvent => Distribution::of(&mut section.event_durations)?,
-            Clock::GpuSync => Distribution::of(&mut section.sync_durations)?,
+            Clock::GpuEvent => section.event_durations.distribution()?,
+            Clock::GpuSync => section.sync_durations.distribution()?,
         };
         let is_frame = FRAME_NAMES.iter().any(|frame| name.contains(frame));
         Some(Self {

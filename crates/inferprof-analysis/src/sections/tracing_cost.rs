@@ -1,5 +1,6 @@
 //! How much `--gpu-trace` slowed the steps that it traced, and those after them.
 
+use borsh::{BorshDeserialize, BorshSerialize};
 use inferprof_profile::{Interval, Mark, NameId, Nanos, ProcessId, Profile, Time};
 use rustc_hash::FxHashMap;
 use serde::Serialize;
@@ -10,7 +11,7 @@ const STARTED_MARK: &str = "inferprof.gpu_trace_started";
 const STOPPING_MARK: &str = "inferprof.gpu_trace_stopping";
 
 /// The times are medians of the steps in the phase that was traced most.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, BorshSerialize, BorshDeserialize)]
 pub struct TracingCost {
     pub traced_steps: usize,
     pub before_ns: Option<f64>,

@@ -1,9 +1,9 @@
 //! Finds the slow samples at the start of a run, and leaves them out.
 
-use std::borrow::Cow;
+use inferprof_profile::{Nanos, PathId, ProcessId, Profile};
+use rustc_hash::FxHashMap;
 
-use inferprof_profile::{Nanos, Profile};
-
+use super::section_samples::SectionSamples;
 use super::thresholds::{FEWEST_SAMPLES_FOR_WARM_UP, WARM_UP_PERCENTILE, WARM_UP_SLOWDOWN};
 use crate::percentiles::percentiles;
 
@@ -30,18 +30,60 @@ pub fn after_warm_up<T>(samples: &[T], skip: usize) -> &[T] {
     }
 }
 
-/// Returns the `rows` of the span table without the earliest `skip` of each process.
-pub fn rows_after_warm_up<'a>(profile: &Profile, rows: &'a [u32], skip: usize) -> Cow<'a, [u32]> {
-    if skip == 0 {
-        return rows.into();
+/// Sets the first spans of each section in each process aside.
+#[derive(Default)]
+pub struct WarmUps {
+    skip: usize,
+    sections: FxHashMap<(ProcessId, PathId), WarmUp>,
+}
+
+#[derive(Default)]
+struct WarmUp {
+    seen: usize,
+    /// These count after all if no others follow them.
+    samples: SectionSamples,
+}
+
+impl WarmUps {
+    pub fn new(skip: usize) -> Self {
+        Self {
+            skip,
+            ..Self::default()
+        }
     }
-    let process = |row: u32| profile.lane(profile.spans.lanes[row as usize]).process;
-    let start = |row: u32| profile.spans.intervals[row as usize].start;
-    let mut sorted = rows.to_vec();
-    sorted.sort_by_key(|&row| (process(row), start(row)));
-    sorted
-        .chunk_by(|&a, &b| process(a) == process(b))
-        .flat_map(|of_process| after_warm_up(of_process, skip))
-        .copied()
-        .collect()
+
+    /// Returns the rows of the spans that are warm-up, in order.
+    pub fn find(&mut self, profile: &Profile) -> Vec<usize> {
+        if self.skip == 0 {
+            return Vec::new();
+        }
+        let mut candidates = FxHashMap::<_, Vec<usize>>::default();
+        for (row, span) in profile.spans.iter().enumerate() {
+            let place = (profile.lane(span.lane).process, span.path);
+            if self.sections.get(&place).is_none_or(|known| known.seen <= self.skip) {
+                candidates.entry(place).or_default().push(row);
+            }
+        }
+        let mut found = Vec::new();
+        for (place, mut rows) in candidates {
+            rows.sort_by_key(|&row| profile.spans.intervals[row].start);
+            let seen = &mut self.sections.entry(place).or_default().seen;
+            found.extend(rows.iter().take(self.skip - *seen));
+            *seen += rows.len();
+        }
+        found.sort_unstable();
+        found
+    }
+
+    pub fn samples(&mut self, process: ProcessId, path: PathId) -> &mut SectionSamples {
+        &mut self.sections.entry((process, path)).or_default().samples
+    }
+
+    /// Returns the samples of the sections that had nothing but warm-up, as [`after_warm_up`] does.
+    pub fn into_one_offs(self) -> impl Iterator<Item = (PathId, SectionSamples)> {
+        let mut sections = Vec::from_iter(self.sections);
+        sections.retain(|(_, warm_up)| warm_up.seen <= self.skip);
+        sections.sort_unstable_by_key(|(place, _)| *place);
+        sections.into_iter().map(|((_, path), warm_up)| (path, warm_up.samples))
+    }
 }

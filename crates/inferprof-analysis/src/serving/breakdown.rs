@@ -3,18 +3,20 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
+use borsh::{BorshDeserialize, BorshSerialize};
 use inferprof_profile::standard_sections::{IDLE, is_host_work};
 use inferprof_profile::{NameId, Nanos, PathId, Profile, SpanTime, StepEnd};
 use rustc_hash::FxHashMap;
 
-use super::loops::{MainLoops, TimedStep, is_presets};
+use super::loops::{MainLoops, Thread, TimedStep, is_presets};
 use crate::distribution::Distribution;
+use crate::durations::Durations;
 
 /// A program that puts an id into the phase has one for each step. Only the heaviest are reported.
 const MOST_PHASES: usize = 16;
 
 /// Says what the load of a phase is measured in.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, BorshSerialize, BorshDeserialize)]
 pub enum LoadKind {
     Tokens,
     Batch,
@@ -35,7 +37,7 @@ impl LoadBand {
 }
 
 /// Holds one section's part of the steps.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, BorshSerialize, BorshDeserialize)]
 pub struct StepPart {
     pub name: String,
     /// This is its self time on the host, in all the steps together.
@@ -68,15 +70,15 @@ impl PhaseBreakdown {
     }
 }
 
-#[derive(Debug, Default)]
+#[derive(Debug, Default, BorshSerialize, BorshDeserialize)]
 struct PhaseSamples {
-    lengths: Vec<Nanos>,
-    by_load: BTreeMap<(LoadKind, u64), Vec<Nanos>>,
+    lengths: Durations,
+    by_load: BTreeMap<(LoadKind, u64), Durations>,
     parts: BTreeMap<String, StepPart>,
 }
 
 /// This pools the steps of any number of runs, by role and phase.
-#[derive(Debug, Default)]
+#[derive(Debug, Default, BorshSerialize, BorshDeserialize)]
 pub struct StepSamples(BTreeMap<(Option<String>, String), PhaseSamples>);
 
 /// Holds the sums of one path in the steps of one phase of one loop.
@@ -87,17 +89,42 @@ struct Sums {
     is_presets: bool,
 }
 
+/// Leaves out the first steps of each thread that has more.
+#[derive(Default)]
+pub struct StepWarmUp {
+    skip: usize,
+    seen: FxHashMap<Thread, usize>,
+    /// More steps may come in a later stretch.
+    pub has_more: bool,
+}
+
+impl StepWarmUp {
+    pub fn new(skip: usize) -> Self {
+        Self {
+            skip,
+            ..Self::default()
+        }
+    }
+
+    /// Returns how many of the next `count` steps of a thread to leave out.
+    fn among(&mut self, thread: Thread, count: usize) -> usize {
+        let seen = self.seen.entry(thread).or_default();
+        let left = self.skip.saturating_sub(*seen);
+        *seen += count;
+        if *seen > self.skip || self.has_more { left.min(count) } else { 0 }
+    }
+}
+
 impl StepSamples {
-    /// Adds the steps of one run, without the first `skip` of each thread that has more.
-    pub fn add(&mut self, profile: &Profile, skip: usize) {
+    /// Adds the steps of one run, or of a stretch of it.
+    pub fn add(&mut self, profile: &Profile, warm_up: &mut StepWarmUp) {
         if profile.step_ends.is_empty() {
             return;
         }
         let mut loops = MainLoops::of(profile);
         for main_loop in &mut loops.all {
-            if main_loop.steps.len() > skip {
-                main_loop.steps.drain(..skip);
-            }
+            let skipped = warm_up.among(main_loop.thread(profile), main_loop.steps.len());
+            main_loop.steps.drain(..skipped);
         }
         for (main_loop, sums) in loops.all.iter().zip(sums_by_loop(profile, &loops)) {
             let mut by_phase = FxHashMap::<NameId, Vec<&TimedStep>>::default();
@@ -119,6 +146,26 @@ impl StepSamples {
                     samples.add_part(profile, path, &sums);
                 }
             }
+        }
+    }
+
+    pub(crate) fn append(&mut self, later: Self) {
+        for (key, later) in later.0 {
+            let phase = self.0.entry(key).or_default();
+            phase.lengths.append(later.lengths);
+            for (band, lengths) in later.by_load {
+                phase.by_load.entry(band).or_default().append(lengths);
+            }
+            for part in later.parts.into_values() {
+                phase.add_to_part(part);
+            }
+        }
+    }
+
+    pub(crate) fn condense(&mut self) {
+        for phase in self.0.values_mut() {
+            phase.lengths.condense();
+            phase.by_load.values_mut().for_each(Durations::condense);
         }
     }
 
@@ -194,14 +241,21 @@ impl PhaseSamples {
             true => own_name.to_owned(),
             false => profile.paths.text(path, &profile.names),
         };
-        let part = self.parts.entry(name.clone()).or_insert(StepPart {
+        self.add_to_part(StepPart {
             name,
-            time: Nanos::ZERO,
-            on_gpu: None,
+            time: sums.self_time,
+            on_gpu: sums.on_gpu,
             is_host_work: is_host_work(own_name),
         });
-        part.time += sums.self_time;
-        if let Some(on_gpu) = sums.on_gpu {
+    }
+
+    fn add_to_part(&mut self, more: StepPart) {
+        let Some(part) = self.parts.get_mut(&more.name) else {
+            self.parts.insert(more.name.clone(), more);
+            return;
+        };
+        part.time += more.time;
+        if let Some(on_gpu) = more.on_gpu {
             *part.on_gpu.get_or_insert_default() += on_gpu;
         }
     }
@@ -213,13 +267,13 @@ impl PhaseSamples {
             .by_load
             .into_iter()
             .filter_map(|((kind, most), mut lengths)| {
-                let time = Distribution::of(&mut lengths)?;
+                let time = lengths.distribution()?;
                 Some(LoadBand { kind, most, time })
             });
         Some(PhaseBreakdown {
             role,
             phase,
-            time: Distribution::of(&mut self.lengths)?,
+            time: self.lengths.distribution()?,
             parts,
             by_load: bands.collect(),
         })

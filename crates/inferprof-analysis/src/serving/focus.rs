@@ -3,12 +3,13 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
+use borsh::{BorshDeserialize, BorshSerialize};
 use inferprof_profile::standard_sections::{IDLE, PRESET_CATEGORY, is_host_work};
-use inferprof_profile::{Nanos, PathId, Process, ProcessId, Profile, StepEnd};
+use inferprof_profile::{LaneId, Nanos, PathId, Process, ProcessId, Profile, StepEnd};
 
-use super::loops::MainLoops;
+use super::loops::{MainLoops, TimedStep};
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, BorshSerialize, BorshDeserialize)]
 pub struct Focus {
     pub phase: Option<String>,
     /// This is a role, a rank, a role with a rank, or a process id.
@@ -37,15 +38,27 @@ impl NoMatch {
 impl Focus {
     /// Keeps the sections and steps that are asked for.
     pub fn narrow_sections(&self, profile: &mut Profile) -> Result<(), NoMatch> {
-        if let Some(is_kept) = self.chosen_processes(profile)? {
-            let lanes = profile.lanes.iter();
-            let keeps: Vec<_> = lanes.map(|lane| is_kept[lane.process.index()]).collect();
-            profile.spans.retain(|span| keeps[span.lane.index()]);
-            profile.step_ends.retain(|step| keeps[step.lane.index()]);
-        }
+        self.chosen_processes(profile)?;
+        self.keep_processes(profile);
         self.check_phase(profile)?;
+        self.keep_phase(profile);
+        Ok(())
+    }
+
+    /// This and the next do not check that the profile has what is asked for, since it may be only a part of its run.
+    pub(crate) fn keep_processes(&self, profile: &mut Profile) {
+        let Some(wanted) = &self.process else {
+            return;
+        };
+        let is_kept: Vec<_> = profile.processes.iter().map(|process| is_called(process, wanted)).collect();
+        let keeps = |lane: LaneId| is_kept[profile.lanes[lane].process.index()];
+        profile.spans.retain(|span| keeps(span.lane));
+        profile.step_ends.retain(|step| keeps(step.lane));
+    }
+
+    pub(crate) fn keep_phase(&self, profile: &mut Profile) {
         let Some(phase) = &self.phase else {
-            return Ok(());
+            return;
         };
         let names = &profile.names;
         let has_phase = |step: &StepEnd| names[step.phase].eq_ignore_ascii_case(phase);
@@ -57,24 +70,18 @@ impl Focus {
         let steps = loops.all.iter().flat_map(|main_loop| &main_loop.steps);
         let kept = steps
             .filter(|step| has_phase(&step.end))
-            .map(|step| StepEnd {
-                length: Some(step.interval.length()),
-                ..step.end
-            });
+            .map(TimedStep::standing_alone);
         profile.step_ends = kept.collect();
-        Ok(())
     }
 
     pub fn check_phase(&self, profile: &Profile) -> Result<(), NoMatch> {
-        let phases = || {
-            profile
-                .step_ends
-                .iter()
-                .map(|step| &profile.names[step.phase])
-        };
+        self.check_phase_among(profile.step_ends.iter().map(|step| &profile.names[step.phase]))
+    }
+
+    pub fn check_phase_among<'a>(&self, phases: impl Iterator<Item = &'a str> + Clone) -> Result<(), NoMatch> {
         match &self.phase {
-            Some(wanted) if !phases().any(|phase| phase.eq_ignore_ascii_case(wanted)) => {
-                Err(NoMatch::new("phase", wanted, phases().map(str::to_owned)))
+            Some(wanted) if !phases.clone().any(|phase| phase.eq_ignore_ascii_case(wanted)) => {
+                Err(NoMatch::new("phase", wanted, phases.map(str::to_owned)))
             }
             _ => Ok(()),
         }

@@ -1,13 +1,24 @@
 //! The steps of each thread, from start to end, and the sections that belong to them.
 
 use inferprof_profile::standard_sections::{IDLE, PRESET_CATEGORY};
-use inferprof_profile::{Interval, LaneId, PathId, Profile, Span, StepEnd, Time};
+use inferprof_profile::{Interval, LaneId, PathId, ProcessId, Profile, Span, StepEnd, Time};
 use rustc_hash::FxHashMap;
 
 #[derive(Clone, Copy)]
 pub struct TimedStep {
     pub interval: Interval,
     pub end: StepEnd,
+}
+
+impl TimedStep {
+    /// Returns its row with its length, so that it stays the same step without the one before it.
+    pub fn standing_alone(&self) -> StepEnd {
+        StepEnd {
+            length: Some(self.interval.length()),
+            has_derived_length: !self.end.is_presets(),
+            ..self.end
+        }
+    }
 }
 
 /// Holds the steps of one thread, in order.
@@ -28,17 +39,28 @@ pub fn is_presets(profile: &Profile, span: &Span) -> bool {
     &profile.names[span.category] == PRESET_CATEGORY
 }
 
+pub type Thread = (ProcessId, i64);
+
+pub fn thread_of(profile: &Profile, lane: LaneId) -> Thread {
+    (profile.lane(lane).process, profile.lane(lane).thread)
+}
+
+impl MainLoop {
+    pub fn thread(&self, profile: &Profile) -> Thread {
+        thread_of(profile, self.steps[0].end.lane)
+    }
+}
+
 impl MainLoops {
     pub fn of(profile: &Profile) -> Self {
-        let thread_of = |lane: LaneId| (profile.lane(lane).process, profile.lane(lane).thread);
         let mut all = Vec::<MainLoop>::new();
         let mut by_thread = FxHashMap::default();
         for &end in &profile.step_ends {
-            let index = *by_thread.entry(thread_of(end.lane)).or_insert(all.len());
+            let index = *by_thread.entry(thread_of(profile, end.lane)).or_insert(all.len());
             all.resize_with(by_thread.len(), MainLoop::default);
             let interval = Interval::new(end.start().unwrap_or(end.time), end.time);
             all[index].steps.push(TimedStep { interval, end });
-            all[index].is_presets = end.length.is_some();
+            all[index].is_presets = end.is_presets();
         }
         let lanes = profile.lanes.iter();
         let loops = lanes.map(|lane| by_thread.get(&(lane.process, lane.thread)).copied());
@@ -75,7 +97,9 @@ impl MainLoops {
     fn find_starts(&mut self, profile: &Profile) {
         for main_loop in self.all.iter_mut().filter(|found| !found.is_presets) {
             for index in 1..main_loop.steps.len() {
-                main_loop.steps[index].interval.start = main_loop.steps[index - 1].interval.end;
+                if main_loop.steps[index].end.length.is_none() {
+                    main_loop.steps[index].interval.start = main_loop.steps[index - 1].interval.end;
+                }
             }
         }
         let paths = 0..profile.paths.table_len() as u32;
@@ -89,8 +113,10 @@ impl MainLoops {
             if self.all[index].is_presets {
                 continue;
             }
-            let first = &mut self.all[index].steps[0].interval;
-            first.start = first.start.min(span.interval.start);
+            let first = &mut self.all[index].steps[0];
+            if first.end.length.is_none() {
+                first.interval.start = first.interval.start.min(span.interval.start);
+            }
             if is_idle[span.path.index()] && !is_presets(profile, &span) {
                 idle.push((index, span.interval.end));
             }

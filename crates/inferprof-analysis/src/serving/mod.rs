@@ -4,10 +4,14 @@ mod breakdown;
 mod focus;
 pub(crate) mod loops;
 mod requests;
+mod seam;
+mod serving_steps;
 #[cfg(test)]
 mod tests;
 
-pub use breakdown::{LoadBand, LoadKind, PhaseBreakdown, StepPart, StepSamples};
+pub use breakdown::{LoadBand, LoadKind, PhaseBreakdown, StepPart, StepSamples, StepWarmUp};
 pub use focus::{Focus, NoMatch, drop_presets_idle, host_costs};
 pub(crate) use requests::time_request;
 pub use requests::{RequestParts, RequestReport, RequestSamples, TimedRequest};
+pub(crate) use seam::Seam;
+pub(crate) use serving_steps::ServingSteps;

@@ -2,10 +2,13 @@
 
 use std::cmp::Reverse;
 
-use inferprof_profile::{Ending, Interval, Nanos, PREFILL, Profile, Request, Time};
+use inferprof_profile::{Ending, Interval, Nanos, Profile, Request, Time};
+use rustc_hash::FxHashMap;
 
-use super::loops::{MainLoop, MainLoops, TimedStep};
+use super::loops::{MainLoops, thread_of};
+use super::serving_steps::{ServingStep, ServingSteps};
 use crate::distribution::Distribution;
+use crate::durations::Durations;
 use crate::interval_set::IntervalSet;
 use crate::percentiles::percentiles;
 
@@ -60,31 +63,29 @@ pub struct RequestReport {
 pub struct RequestSamples {
     counts: RequestReport,
     first_tokens: Vec<Nanos>,
-    token_gaps: Vec<Nanos>,
+    token_gaps: Durations,
     finished: Vec<TimedRequest>,
 }
 
 /// Holds what is needed of a loop to split the time of the requests that it served.
 struct Server<'a> {
-    steps: &'a [TimedStep],
-    is_prefill: Vec<bool>,
+    steps: &'a [ServingStep],
     prefills: IntervalSet,
     usual_decode: Nanos,
 }
 
 impl RequestSamples {
-    pub fn add(&mut self, profile: &Profile) {
-        if profile.requests.is_empty() {
-            return;
-        }
-        let loops = MainLoops::of(profile);
-        let all = loops.all.iter();
-        let servers: Vec<_> = all.map(|found| Server::new(profile, found)).collect();
+    pub(crate) fn add(&mut self, profile: &Profile, steps: &ServingSteps) {
+        let mut servers = FxHashMap::default();
         for request in &profile.requests {
-            let first_stint = request.stints.first();
-            let index = first_stint.and_then(|stint| loops.index_of(stint.lane));
+            let server = request.stints.first().and_then(|stint| {
+                let thread = thread_of(profile, stint.lane);
+                let server = servers.entry(thread).or_insert_with(|| steps.of_thread(thread).map(Server::new));
+                server.as_ref()
+            });
             self.count(request);
-            self.add_times(request, index.map(|index| &servers[index]));
+            self.add_times(request, server);
+            self.token_gaps.condense_if_long();
         }
     }
 
@@ -142,7 +143,7 @@ impl RequestSamples {
         let mut wholes: Vec<_> = self.finished.iter().map(|one| one.end_to_end).collect();
         (self.counts.count > 0).then(|| RequestReport {
             time_to_first_token: Distribution::of(&mut self.first_tokens),
-            inter_token: Distribution::of(&mut self.token_gaps),
+            inter_token: self.token_gaps.distribution(),
             end_to_end: Distribution::of(&mut wholes),
             parts: RequestParts {
                 queueing: part(|parts| parts.queueing),
@@ -166,16 +167,16 @@ pub(crate) fn time_request(
         .stints
         .first()
         .and_then(|stint| loops.index_of(stint.lane));
-    let server = index.map(|index| Server::new(profile, &loops.all[index]));
+    let steps: Option<Vec<_>> = index.map(|index| ServingStep::all_of(profile, &loops.all[index]).collect());
+    let server = steps.as_deref().map(Server::new);
     let mut samples = RequestSamples::default();
     samples.add_times(request, server.as_ref());
     samples.finished.pop()
 }
 
 impl<'a> Server<'a> {
-    fn new(profile: &Profile, main_loop: &'a MainLoop) -> Self {
-        let steps = &main_loop.steps;
-        let is_prefill = |step: &&TimedStep| &profile.names[step.end.phase] == PREFILL;
+    fn new(steps: &'a [ServingStep]) -> Self {
+        let is_prefill = |step: &&ServingStep| step.is_prefill;
         let decodes = steps.iter().filter(|step| !is_prefill(step));
         let mut decodes: Vec<_> = decodes.map(|step| step.interval.length()).collect();
         let mut usual_decode = Nanos::ZERO;
@@ -184,7 +185,6 @@ impl<'a> Server<'a> {
         }
         Self {
             steps,
-            is_prefill: steps.iter().map(|step| is_prefill(&step)).collect(),
             prefills: steps
                 .iter()
                 .filter(is_prefill)
@@ -208,7 +208,7 @@ impl<'a> Server<'a> {
         }
         let first_token = request.first_token.unwrap_or(Time(i64::MAX));
         let is_own_prefill = |&&index: &&usize| {
-            self.is_prefill[index] && self.steps[index].interval.start < first_token
+            self.steps[index].is_prefill && self.steps[index].interval.start < first_token
         };
         let further_chunks = steps.get(1..)?.iter().take_while(is_own_prefill).count();
         Some(Served {
@@ -286,7 +286,7 @@ impl Served<'_> {
         let after = Interval::new(output.start.max(own_prefill.end), output.end);
         let mut behind = server.prefills.length_within(after);
         for &index in &self.steps[self.prefill_steps..] {
-            if server.is_prefill[index] {
+            if server.steps[index].is_prefill {
                 let shared = server.steps[index].interval.overlap(after).length();
                 behind = behind - shared.min(server.usual_decode);
             }

@@ -58,7 +58,7 @@ fn parts_of(stints: Vec<Stint>, preemptions: Vec<Time>) -> [i64; 4] {
         ..Request::default()
     });
     let mut samples = RequestSamples::default();
-    samples.add(&profile);
+    samples.add(&profile, &super::ServingSteps::of(&profile));
     let RequestParts {
         queueing,
         prefill,
@@ -101,7 +101,7 @@ fn idle_between_steps() -> Profile {
 #[test]
 fn idle_time_is_in_no_step() {
     let mut samples = StepSamples::default();
-    samples.add(&idle_between_steps(), 0);
+    samples.add(&idle_between_steps(), &mut super::StepWarmUp::new(0));
     let [prefill, decode] = &samples.summarise()[..] else {
         panic!("there are two phases");
     };

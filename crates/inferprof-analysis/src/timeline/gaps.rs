@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use borsh::{BorshDeserialize, BorshSerialize};
 use inferprof_profile::{Activity, ActivityClass, Device, Interval, LaneId, Nanos, Profile, Span};
 use rustc_hash::FxHashSet;
 use serde::Serialize;
@@ -13,7 +14,7 @@ const STALL: Nanos = Nanos(1_000_000);
 
 /// These cover a device's window, which lasts from its first activity to the end of its last.
 /// Idle time is the sum of host, queued and unknown time.
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default, Serialize, BorshSerialize, BorshDeserialize)]
 pub struct Figures {
     pub activities: usize,
     pub kinds: BTreeMap<ActivityClass, usize>,

@@ -1,11 +1,11 @@
 use std::path::PathBuf;
 
-use inferprof_query::Selection;
+use inferprof_query::{Sampling, Selection};
 use inferprof_query::compare::{self, CompareRequest};
 use inferprof_runner::page::Contents;
 use inferprof_runner::{Context, Error};
 
-use crate::flags::{Destination, GateFlags, PageFlags, SamplingFlags};
+use crate::flags::{Destination, GateFlags, PageFlags, SamplingFlags, WindowFlags};
 
 /// The regression gate: exits with 0 for a pass, 1 for a regression and 3 when it cannot tell
 #[derive(clap::Args)]
@@ -38,6 +38,8 @@ pub struct Compare {
     gate: GateFlags,
     #[command(flatten)]
     sampling: SamplingFlags,
+    #[command(flatten)]
+    window: WindowFlags,
 }
 
 impl Compare {
@@ -53,7 +55,8 @@ impl Compare {
                 run: self.run,
                 label: self.label,
             },
-            sampling: self.sampling.sampling(),
+            sampling: Sampling {
+ window: self.window.window(), ..self.sampling.sampling() },
             gate: self.gate.gate(),
         };
         let result = compare::answer(&request, context)?;

@@ -2,7 +2,7 @@ use inferprof_query::explain::{self, ExplainRequest};
 use inferprof_report::explain::{page, write_json};
 use inferprof_runner::{Context, Error};
 
-use crate::flags::{FocusFlags, InputFlags};
+use crate::flags::{FocusFlags, InputFlags, WindowFlags};
 use crate::terminal;
 
 /// Say which steps of a recording were slow for their load and why, or what delayed one request
@@ -22,6 +22,8 @@ pub struct Explain {
     request: Option<String>,
     #[command(flatten)]
     focus: FocusFlags,
+    #[command(flatten)]
+    window: WindowFlags,
     /// How many of the slowest steps to list; --json has them all
     #[arg(long, value_name = "N", default_value_t = 10)]
     top: usize,
@@ -35,6 +37,7 @@ impl Explain {
         let request = ExplainRequest {
             selection: self.inputs.selection(),
             focus: self.focus.focus(),
+            window: self.window.window(),
             step: self.step,
             request: self.request,
         };

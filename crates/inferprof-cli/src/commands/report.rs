@@ -21,7 +21,7 @@ use crate::terminal;
 const POOL_STEM: &str = "profiling_aggregate";
 
 /// Baselines and comparisons are of whole runs, so they do not go with these flags.
-const NARROWING: [&str; 4] = ["phase", "process", "start", "end"];
+const NARROWING: [&str; 5] = ["phase", "process", "start", "end", "last"];
 
 /// Show where the time goes: the section tree with its statistics, an HTML page, charts and baselines
 #[derive(clap::Args)]

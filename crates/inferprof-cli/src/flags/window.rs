@@ -11,6 +11,9 @@ pub struct WindowFlags {
     /// Leave out what comes after this time
     #[arg(long, value_name = "TIME", value_parser = parse_time)]
     end: Option<Nanos>,
+    /// Only this much time before the run's last event, such as 5m
+    #[arg(long, value_name = "TIME", value_parser = parse_time, conflicts_with_all = ["start", "end"])]
+    last: Option<Nanos>,
 }
 
 impl WindowFlags {
@@ -18,6 +21,7 @@ impl WindowFlags {
         Window {
             start: self.start,
             end: self.end,
+            last: self.last,
         }
     }
 }

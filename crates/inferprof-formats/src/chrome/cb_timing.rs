@@ -42,6 +42,10 @@ fn nanoseconds(seconds: Raw) -> Option<i64> {
 }
 
 impl CbTiming {
+    pub fn len(&self) -> usize {
+        self.cpu.len() + self.gpu.len()
+    }
+
     /// Adds the record at the start of `text`, and returns its length.
     pub fn add(&mut self, text: &str) -> Result<usize, Flaw> {
         let mut record = Record::default();

@@ -22,6 +22,7 @@ struct Edge {
 #[derive(Default)]
 pub struct Edges {
     by_lane: BTreeMap<LaneId, Vec<Edge>>,
+    count: usize,
 }
 
 #[derive(Default)]
@@ -39,6 +40,11 @@ impl Edges {
     pub fn add(&mut self, side: Side, range: NamedRange) {
         let edges = self.by_lane.entry(range.lane).or_default();
         edges.push(Edge { side, range });
+        self.count += 1;
+    }
+
+    pub fn len(&self) -> usize {
+        self.count
     }
 
     /// Pairs the edges. A range without an end lasts until the last of them, or of the trace's `other_ends`.

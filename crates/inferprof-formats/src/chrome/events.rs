@@ -14,6 +14,7 @@ use super::lanes::Lanes;
 use super::rocprof::{self, Rocprof};
 use crate::builder::ProfileBuilder;
 use crate::correlations::Correlations;
+use crate::error::Cause;
 use crate::impossible::leave_out_impossible;
 use crate::json::Flaw;
 use crate::nesting::NamedRange;
@@ -62,6 +63,13 @@ impl<'a> Events<'a> {
 
     pub fn has_any(&self) -> bool {
         self.has_any
+    }
+
+    /// `more` is the number of events that the rest of the document holds.
+    pub fn check_memory(&mut self, more: usize) -> Result<(), Cause> {
+        let ranges = self.unsorted.len() + self.on_stream_rows.len() + self.edges.len();
+        // Each of those is copied twice on its way into the spans.
+        self.builder.check_memory(more + 2 * ranges)
     }
 
     /// Adds the event at the start of `text`, and returns its length.

@@ -58,6 +58,10 @@ impl Visitor for Document<'_> {
         }
     }
 
+    fn check(&mut self) -> Result<(), Cause> {
+        self.events.check_memory(self.cb_timing.as_ref().map_or(0, CbTiming::len))
+    }
+
     fn member(&mut self, key: &str, value: &str) {
         if matches!(key, "generation_start" | "generation_end") {
             self.cb_timing.get_or_insert_default().add_bound(value);

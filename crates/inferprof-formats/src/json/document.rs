@@ -12,12 +12,17 @@ use super::window::{Window, with_window};
 use crate::Cause;
 
 const BOM: &str = "\u{feff}";
+const ITEMS_BETWEEN_CHECKS: usize = 256;
 
 pub trait Visitor {
     /// Says whether the member `key` is the array to stream. A bare array has the key "".
     fn is_items(&mut self, key: &str) -> bool;
     /// Takes the item at the start of `text`, and returns its length. On an error it must change nothing.
     fn item(&mut self, text: &str) -> Result<usize, Flaw>;
+    /// It is asked now and then whether reading can go on.
+    fn check(&mut self) -> Result<(), Cause> {
+        Ok(())
+    }
     /// Takes any other member, unless it is larger than an item may be.
     fn member(&mut self, key: &str, value: &str);
     /// Returns a key, in quotes, that every item has and nothing inside an item does.
@@ -148,7 +153,12 @@ impl<V: Visitor> Parser<'_, V> {
 
     fn items(&mut self) -> Result<(), Cause> {
         self.window.consume(1);
+        let mut count = 0usize;
         loop {
+            count += 1;
+            if count.is_multiple_of(ITEMS_BETWEEN_CHECKS) {
+                self.visitor.check()?;
+            }
             match self.window.peek_past(b",") {
                 Some(b']') => {
                     self.window.consume(1);

@@ -17,20 +17,33 @@ pub struct GpuRecords {
     pub timings: Vec<(usize, Timing)>,
     /// The key is the number of the event pair.
     pub results: FxHashMap<u64, GpuTime>,
+    /// The key is the index that the process knows a device by.
+    devices: FxHashMap<u32, DeviceId>,
 }
 
 /// This says where and when a section's work ran.
-struct OnGpu {
+pub struct OnGpu {
     span: Span,
     interval: Interval,
-    device: u32,
+    device: DeviceId,
     stream: u64,
 }
 
 impl GpuRecords {
-    pub fn resolve(self, profile: &mut Profile, process: ProcessId, ticks: &mut TickConverter) {
+    /// Returns the row of the first span whose pair of events has no result yet.
+    pub fn first_unfinished(&self) -> Option<usize> {
+        let is_unfinished = |timing: &Timing| matches!(timing, Timing::Event { pair } if !self.results.contains_key(pair));
+        let unfinished = self.timings.iter().find(|(_, timing)| is_unfinished(timing));
+        unfinished.map(|(row, _)| *row)
+    }
+
+    /// Gives the spans of `profile` their times. The timings of later rows stay, and those rows then count from zero.
+    pub fn resolve(&mut self, profile: &mut Profile, process: ProcessId, ticks: &mut TickConverter) -> Vec<OnGpu> {
+        let rows = profile.spans.len();
+        let later = self.timings.split_off(self.timings.partition_point(|(row, _)| *row < rows));
+        let renumbered = later.into_iter().map(|(row, timing)| (row - rows, timing));
         let mut on_gpu = Vec::new();
-        for (row, timing) in self.timings {
+        for (row, timing) in std::mem::replace(&mut self.timings, renumbered.collect()) {
             let span = profile.spans.get(row);
             let time = match timing {
                 Timing::HostOnly(reason) => SpanTime::HostOnly(host_only(reason)),
@@ -38,18 +51,18 @@ impl GpuRecords {
                     on_gpu.push(OnGpu {
                         span,
                         interval: span.interval,
-                        device,
+                        device: self.device(profile, process, device),
                         stream: 0,
                     });
                     SpanTime::GpuSync
                 }
-                Timing::Event { pair } => match self.results.get(&pair) {
+                Timing::Event { pair } => match self.results.remove(&pair) {
                     Some(result) => {
-                        let interval = place_on_host_axis(result, span, ticks);
+                        let interval = place_on_host_axis(&result, span, ticks);
                         on_gpu.push(OnGpu {
                             span,
                             interval,
-                            device: result.device,
+                            device: self.device(profile, process, result.device),
                             stream: result.stream,
                         });
                         SpanTime::GpuEvent(interval)
@@ -61,7 +74,11 @@ impl GpuRecords {
                 detail.time = time;
             }
         }
-        add_activities(profile, process, on_gpu);
+        on_gpu
+    }
+
+    fn device(&mut self, profile: &mut Profile, process: ProcessId, index: u32) -> DeviceId {
+        *self.devices.entry(index).or_insert_with(|| add_device(profile, process, index))
     }
 }
 
@@ -75,20 +92,16 @@ fn place_on_host_axis(result: &GpuTime, span: Span, ticks: &mut TickConverter) -
 }
 
 /// Only the innermost GPU sections become activities. One around others would hide the idle time between them.
-fn add_activities(profile: &mut Profile, process: ProcessId, mut on_gpu: Vec<OnGpu>) {
+pub fn add_activities(profile: &mut Profile, mut on_gpu: Vec<OnGpu>) {
     let spans: Vec<_> = on_gpu.iter().map(|work| work.span).collect();
     let mut is_innermost = profile.are_innermost(&spans).into_iter();
     on_gpu.retain(|_| is_innermost.next() == Some(true));
 
-    let mut devices = FxHashMap::default();
     for work in on_gpu {
-        let device = *devices
-            .entry(work.device)
-            .or_insert_with(|| add_device(profile, process, work.device));
         let name = profile.paths.name(work.span.path);
         profile.activities.push(Activity {
             interval: work.interval,
-            device,
+            device: work.device,
             stream: work.stream as i64,
             name,
             launch: Some(Launch {

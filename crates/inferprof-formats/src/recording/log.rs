@@ -1,149 +1,139 @@
 //! Reads the log of one process, with its older parts and its buffer file.
 
-use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
-use inferprof::format::buffer_file::Snapshot;
+use borsh::{BorshDeserialize, BorshSerialize};
 use inferprof::format::frame::Frame;
-use inferprof::format::{BUFFER_EXTENSION, LOSS_COUNTERS, OWNER_KEY};
-use inferprof_profile::{Process, Profile, Time, Warning};
+use inferprof::format::record::BlockDecoder;
+use inferprof::format::{LOSS_COUNTERS, OWNER_KEY};
+use inferprof_profile::{Time, Warning};
+use rustc_hash::FxHashMap;
 
-use super::frames::Frames;
 use super::lines::ProcessLines;
+use super::log_files::LogFiles;
+use super::plan::{Need, Passage, plan};
 use super::records::RecordReader;
 use super::requests::RequestLog;
+use super::stretch::Stretches;
+use super::survey::{Survey, share_of_survey};
 use super::targets::Targets;
-use super::ticks::{ClockReading, TickConverter};
-use crate::{Cause, input};
+use super::ticks::TickConverter;
+use crate::builder::ProfileBuilder;
+use crate::{Cause, Progress};
 
-/// What one log tells about its whole run.
+/// Holds what one log tells that only makes sense together with the other logs of its run.
+#[derive(Default, BorshSerialize, BorshDeserialize)]
 pub struct LogSummary {
-    pub losses: [u64; LOSS_COUNTERS],
+    pub(super) losses: [u64; LOSS_COUNTERS],
     /// The time at which this process ended the run, if its `record()` had begun it.
-    pub run_ended: Option<Time>,
+    pub(super) run_ended: Option<Time>,
+    /// Its latest section began at this time.
+    pub latest_start: Option<Time>,
+    pub requests: RequestLog,
 }
 
-pub fn read_log(
-    path: &Path,
-    older_parts: &[PathBuf],
-    profile: &mut Profile,
-    targets: &mut Targets,
-    requests: &mut RequestLog,
-) -> Result<LogSummary, Cause> {
-    // Reading the buffers before the log is what makes it safe to read a process that still runs.
-    let buffer_file = File::open(path.with_extension(BUFFER_EXTENSION));
-    let buffers = buffer_file.and_then(|file| Snapshot::read(&file)).ok();
-    let bytes = input::read_up_to(path, u64::MAX)?;
-    let latest = Frames::of_log(&bytes);
-    let was_closed = matches!(latest.frames[..], [.., Frame::Clock { .. }, Frame::End]);
-    let buffers_follow_on = buffers
-        .as_ref()
-        .is_some_and(|buffers| buffers.log_length <= bytes.len() as u64);
-    let is_complete = latest.frames.last() == Some(&Frame::End) || buffers_follow_on;
+pub struct Log<'a> {
+    pub path: &'a Path,
+    pub older_parts: &'a [PathBuf],
+    pub progress: Progress<'a>,
+}
 
-    let older: Vec<_> = older_parts.iter().flat_map(fs::read).collect();
-    let mut frames = join_parts(&older, latest.frames);
-    if frames.iter().any(is_carried) && !profile.warnings.contains(&Warning::StartDeleted) {
-        profile.warnings.push(Warning::StartDeleted);
-    }
-    frames.extend(buffers.iter().flat_map(Snapshot::frames));
+impl Log<'_> {
+    /// Adds the log to the profile. With `stretches`, its events are handed to those and do not stay.
+    pub fn read(
+        &self,
+        builder: &mut ProfileBuilder,
+        targets: &mut Targets,
+        stretches: Option<Stretches>,
+    ) -> Result<LogSummary, Cause> {
+        let files = LogFiles::open(self.path, self.older_parts)?;
+        let plan = plan(&files, builder.options.window)?;
+        let survey = Survey::of(&files, &plan, self.progress)?;
 
-    let process = describe_process(&frames);
-    let readings = clock_readings(&frames);
-    let has_ended_run = was_closed && process.metadata.contains_key(OWNER_KEY);
-    let run_ended = readings
-        .last()
-        .filter(|_| has_ended_run)
-        .map(|last| last.time);
-    let process = profile.add_process(process);
-
-    let mut unreadable_bytes = 0;
-    if let Some(ticks) = TickConverter::new(readings) {
-        let ns_per_tick = ticks.ns_per_tick();
-        let rest = RecordReader::new(profile, process, ticks, requests).read(&frames);
-        identify(&mut profile.processes[process.index()]);
-        unreadable_bytes = rest.unreadable_bytes;
-        let lines = ProcessLines {
-            log: path,
-            notes: rest.notes,
-            process,
-            rank: profile.process(process).rank,
-            ns_per_tick,
+        let last_reading = survey.readings.last().map(|last| last.time);
+        let has_ended_run = survey.was_closed && survey.process.metadata.contains_key(OWNER_KEY);
+        let mut summary = LogSummary {
+            losses: survey.losses,
+            run_ended: last_reading.filter(|_| has_ended_run),
+            ..LogSummary::default()
         };
-        lines.add_to(&mut profile.lines, targets);
-    }
-    if latest.damaged_bytes > 0 || (is_complete && unreadable_bytes > 0) {
-        profile.warnings.push(Warning::DamagedLog {
-            path: path.to_owned(),
-            bytes: latest.damaged_bytes + unreadable_bytes,
-        });
-    }
-    if !is_complete {
-        profile.warnings.push(Warning::CutLog {
-            path: path.to_owned(),
-        });
-    }
-    Ok(LogSummary {
-        losses: losses(&frames),
-        run_ended,
-    })
-}
+        let process = builder.profile.add_process(survey.process);
+        let mut unreadable_bytes = 0;
+        if let Some(ticks) = TickConverter::new(survey.readings) {
+            let ns_per_tick = ticks.ns_per_tick();
+            let mut records = RecordReader::new(builder, process, ticks, stretches);
+            unreadable_bytes = self.read_records(&files, plan, &mut records)?;
+            let rest = records.finish();
+            summary.requests = rest.requests;
+            summary.latest_start = rest.latest_start;
+            let lines = ProcessLines {
+                log: self.path,
+                notes: rest.notes,
+                process,
+                rank: builder.profile.process(process).rank,
+                ns_per_tick,
+            };
+            lines.add_to(&mut builder.profile.lines, targets);
+        }
 
-fn is_carried(frame: &Frame) -> bool {
-    matches!(frame, Frame::Carried(_))
-}
+        let warnings = &mut builder.profile.warnings;
+        let path = self.path.to_owned();
+        if survey.lacks_start && !warnings.contains(&Warning::StartDeleted) {
+            warnings.push(Warning::StartDeleted);
+        }
+        let is_complete = survey.has_end || files.buffers_follow_on;
+        if survey.damaged_bytes > 0 || (is_complete && unreadable_bytes > 0) {
+            warnings.push(Warning::DamagedLog {
+                path: path.clone(),
+                bytes: survey.damaged_bytes + unreadable_bytes,
+            });
+        }
+        if !is_complete {
+            warnings.push(Warning::CutLog { path });
+        }
+        Ok(summary)
+    }
 
-/// Only the first part that is left needs the definitions that it carries over from deleted parts.
-fn join_parts<'a>(older: &'a [Vec<u8>], latest: Vec<Frame<'a>>) -> Vec<Frame<'a>> {
-    let older = older.iter().map(|part| Frames::of_log(part).frames);
-    let mut parts = older.chain([latest]);
-    let mut frames = parts.next().unwrap_or_default();
-    frames.extend(parts.flatten().filter(|frame| !is_carried(frame)));
-    frames
-}
-
-fn describe_process(frames: &[Frame]) -> Process {
-    let mut process = Process::default();
-    for frame in frames {
-        if let Frame::Metadata(pairs) = frame {
-            for &(key, value) in pairs {
-                process.metadata.insert(key.into(), value.into());
+    /// Returns how many bytes made no sense, as the rest of a block does when a piece of it is missing.
+    fn read_records(
+        &self,
+        files: &LogFiles,
+        plan: Vec<Passage>,
+        records: &mut RecordReader,
+    ) -> Result<usize, Cause> {
+        let mut blocks = FxHashMap::<u64, BlockDecoder>::default();
+        let mut unreadable_bytes = 0;
+        for passage in plan.into_iter().filter(|passage| passage.need != Need::Nothing) {
+            for (sequence, resumed) in passage.resumed_blocks {
+                let block = blocks.entry(sequence).or_default();
+                *block = std::cmp::max_by_key(resumed, *block, BlockDecoder::consumed);
             }
+            files.parts[passage.part].visit(passage.bytes, |place, frame| {
+                match frame {
+                    Frame::Piece {
+                        sequence,
+                        offset,
+                        bytes,
+                    } => {
+                        let block = blocks.entry(sequence).or_default();
+                        unreadable_bytes += records.add_piece(block, offset as usize, bytes, passage.need);
+                    }
+                    // Only the first part that is left needs the definitions of the deleted ones.
+                    Frame::Carried(bytes) if passage.part == 0 => {
+                        let block = &mut BlockDecoder::default();
+                        unreadable_bytes += records.add_piece(block, 0, bytes, Need::Definitions);
+                    }
+                    Frame::Index(chapter) => blocks.retain(|sequence, _| {
+                        let mut open = chapter.open_blocks.iter();
+                        open.any(|(open, _)| open == sequence) || files.buffered_blocks.contains(sequence)
+                    }),
+                    _ => {}
+                }
+                let length = place.end - place.start;
+                (self.progress)(length - share_of_survey(length));
+                records.make_room()
+            })?;
         }
+        Ok(unreadable_bytes)
     }
-    identify(&mut process);
-    process
-}
-
-/// Fills in what the metadata say. A worker may learn its role and rank only after its log has begun.
-fn identify(process: &mut Process) {
-    let text = |key| process.metadata.get(key).map_or("", String::as_str);
-    process.pid = text("pid").parse().unwrap_or_default();
-    process.rank = text("rank").parse().ok();
-    process.role = process.metadata.get("role").cloned();
-    let names = ["role", "title", "command"].map(text);
-    let name = names.into_iter().find(|name| !name.is_empty());
-    process.name = name.unwrap_or_default().to_owned();
-}
-
-fn clock_readings(frames: &[Frame]) -> Vec<ClockReading> {
-    let reading = |frame: &Frame| match *frame {
-        Frame::Clock { ticks, unix_ns } => Some(ClockReading {
-            ticks,
-            time: Time(unix_ns as i64),
-        }),
-        _ => None,
-    };
-    frames.iter().filter_map(reading).collect()
-}
-
-/// Each frame of losses holds totals, so the largest is the latest.
-fn losses(frames: &[Frame]) -> [u64; LOSS_COUNTERS] {
-    let mut largest = [0; LOSS_COUNTERS];
-    for frame in frames {
-        if let Frame::Losses(counts) = frame {
-            largest = std::array::from_fn(|index| counts[index].max(largest[index]));
-        }
-    }
-    largest
 }

@@ -2,106 +2,89 @@
 
 use inferprof::Value;
 use inferprof::format as stored;
-use inferprof::format::frame::Frame;
 use inferprof::format::record::{BlockDecoder, Record};
 use inferprof::format::serving::RequestRecord;
 use inferprof_profile::clues::Clue;
 use inferprof_profile::{
     Args, Better, Interval, Lane, LaneId, Mark, MetricSample, NameId, Nanos, PathId, ProcessId,
-    Profile, Span, SpanDetail, StepEnd,
+    Span, SpanDetail, StepEnd, Time,
 };
 use rustc_hash::FxHashMap;
 
 use super::gpu::GpuRecords;
+use super::plan::Need;
 use super::requests::{Event, RequestLog};
 use super::steps::{Steps, read_usage};
 use super::stored_paths::{PathDefinition, StoredPaths};
+use super::stretch::Stretches;
 use super::ticks::TickConverter;
+use crate::builder::ProfileBuilder;
 
 pub struct RecordReader<'a> {
-    profile: &'a mut Profile,
-    process: ProcessId,
-    ticks: TickConverter,
+    pub(super) builder: &'a mut ProfileBuilder,
+    pub(super) process: ProcessId,
+    pub(super) ticks: TickConverter,
+    pub(super) stretches: Option<Stretches>,
+    /// The spans before this row are those of other logs.
+    pub(super) first_span: usize,
     lanes: FxHashMap<stored::LaneId, LaneId>,
     /// Most records are on the lane of the one before them, so this saves a look-up.
     last_lane: Option<(stored::LaneId, LaneId)>,
-    paths: StoredPaths,
+    pub(super) paths: StoredPaths,
     /// The detail that belongs to the next span.
     detail: Option<SpanDetail>,
-    gpu: GpuRecords,
-    steps: Steps,
-    requests: &'a mut RequestLog,
-    notes: Vec<String>,
+    pub(super) gpu: GpuRecords,
+    pub(super) steps: Steps,
     partial_note: String,
+    pub(super) rest: Remainder,
 }
 
 /// What the records held that went into no table.
+#[derive(Default)]
 pub struct Remainder {
-    /// The bytes that made no sense, as the rest of a block does when a piece of it is missing.
-    pub unreadable_bytes: usize,
     /// The notes about line profiling, each a JSON object.
     pub notes: Vec<String>,
+    pub requests: RequestLog,
+    pub latest_start: Option<Time>,
 }
 
 impl<'a> RecordReader<'a> {
     pub fn new(
-        profile: &'a mut Profile,
+        builder: &'a mut ProfileBuilder,
         process: ProcessId,
         ticks: TickConverter,
-        requests: &'a mut RequestLog,
+        stretches: Option<Stretches>,
     ) -> Self {
         Self {
-            profile,
+            first_span: builder.profile.spans.len(),
+            builder,
             process,
             ticks,
+            stretches,
             lanes: FxHashMap::default(),
             last_lane: None,
             paths: StoredPaths::default(),
             detail: None,
             gpu: GpuRecords::default(),
             steps: Steps::default(),
-            requests,
-            notes: Vec::new(),
             partial_note: String::new(),
-        }
-    }
-
-    pub fn read(mut self, frames: &[Frame]) -> Remainder {
-        let first_span = self.profile.spans.len();
-        let mut blocks = FxHashMap::<u64, BlockDecoder>::default();
-        let mut unreadable_bytes = 0;
-        for frame in frames {
-            unreadable_bytes += match *frame {
-                Frame::Piece {
-                    sequence,
-                    offset,
-                    bytes,
-                } => self.add_piece(blocks.entry(sequence).or_default(), offset as usize, bytes),
-                Frame::Carried(bytes) => self.add_piece(&mut BlockDecoder::default(), 0, bytes),
-                _ => 0,
-            };
-        }
-        self.paths.resolve(self.profile, first_span);
-        // A log can be cut between a timing and the span that it belongs to.
-        let spans = self.profile.spans.len();
-        self.gpu.timings.retain(|(row, _)| *row < spans);
-        self.gpu
-            .resolve(self.profile, self.process, &mut self.ticks);
-        let (steps, stints) = self.steps.finish();
-        self.profile.step_ends.extend(steps);
-        self.requests.stints.extend(stints);
-        Remainder {
-            unreadable_bytes,
-            notes: self.notes,
+            rest: Remainder::default(),
         }
     }
 
     /// Returns the number of bytes that count as unreadable.
-    fn add_piece(&mut self, block: &mut BlockDecoder, offset: usize, bytes: &[u8]) -> usize {
-        match block.feed(offset, bytes, |lane, record| self.add(lane, record)) {
-            Ok(()) => 0,
-            Err(_) => bytes.len(),
-        }
+    pub fn add_piece(&mut self, block: &mut BlockDecoder, offset: usize, bytes: &[u8], need: Need) -> usize {
+        let outcome = if need == Need::Events && !self.builder.options.only_lines {
+            block.feed(offset, bytes, #[inline(always)] |lane, record| self.add(lane, record))
+        } else {
+            block.feed(offset, bytes, |lane, record| {
+                let is_step = matches!(record, Record::Step { .. } | Record::Load(_));
+                if is_definition(&record) || (is_step && need == Need::Events) {
+                    self.add_other(lane, record);
+                }
+            })
+        };
+        outcome.map_or(bytes.len(), |()| 0)
     }
 
     #[inline]
@@ -116,7 +99,7 @@ impl<'a> RecordReader<'a> {
             ..Lane::default()
         };
         let entry = self.lanes.entry(stored);
-        let lane = *entry.or_insert_with(|| self.profile.add_lane(unnamed));
+        let lane = *entry.or_insert_with(|| self.builder.profile.add_lane(unnamed));
         self.last_lane = Some((stored, lane));
         lane
     }
@@ -133,9 +116,15 @@ impl<'a> RecordReader<'a> {
             lane: self.lane(lane),
             category: NameId::EMPTY,
         };
-        self.profile.spans.push(span, self.detail.take());
+        let spans = &mut self.builder.profile.spans;
+        if self.detail.is_some() {
+            spans.push(span, self.detail.take());
+        } else {
+            spans.push(span, None);
+        }
     }
 
+    #[inline(never)]
     fn add_other(&mut self, lane: stored::LaneId, record: Record) {
         match record {
             Record::Span { .. } | Record::SlowStep { .. } => {}
@@ -161,7 +150,7 @@ impl<'a> RecordReader<'a> {
             }
             Record::Timing(timing) => {
                 self.detail.get_or_insert_default();
-                self.gpu.timings.push((self.profile.spans.len(), timing));
+                self.gpu.timings.push((self.builder.profile.spans.len(), timing));
             }
             Record::GpuTime(time) => {
                 self.gpu.results.insert(time.pair, time);
@@ -188,7 +177,7 @@ impl<'a> RecordReader<'a> {
                 piece,
             } => self.add_note_piece(offset, length, piece),
             Record::Metadata { key, value } => {
-                let process = &mut self.profile.processes[self.process.0 as usize];
+                let process = &mut self.builder.profile.processes[self.process.0 as usize];
                 process.metadata.insert(key.into(), value.into());
             }
         }
@@ -206,11 +195,13 @@ impl<'a> RecordReader<'a> {
         let has_parent = parent != stored::LaneId::NONE && parent.0 < id.0;
         let parent = has_parent.then(|| self.lane(parent));
         let id = self.lane(id);
-        self.profile.lanes[id.0 as usize] = Lane {
+        // Each task has a name of its own, which would take more memory than all else that stays of it.
+        let task_name = if self.stretches.is_some() { "" } else { task_name };
+        self.builder.profile.lanes[id.0 as usize] = Lane {
             process: self.process,
             thread: thread as i64,
-            thread_name: self.profile.names.intern(thread_name),
-            task_name: self.profile.names.intern(task_name),
+            thread_name: self.builder.profile.names.intern(thread_name),
+            task_name: self.builder.profile.names.intern(task_name),
             parent,
         };
     }
@@ -225,8 +216,8 @@ impl<'a> RecordReader<'a> {
         if StoredPaths::is_possible(id) {
             let definition = PathDefinition {
                 parent,
-                name: self.profile.names.intern(name),
-                category: self.profile.names.intern(category),
+                name: self.builder.profile.names.intern(name),
+                category: self.builder.profile.names.intern(category),
             };
             self.paths.define(id, definition);
         }
@@ -239,8 +230,9 @@ impl<'a> RecordReader<'a> {
         let step = StepEnd {
             time,
             lane: self.lane(lane),
-            phase: self.profile.names.intern(phase),
+            phase: self.builder.profile.names.intern(phase),
             length: start.map(|start| time - self.ticks.time(start)),
+            has_derived_length: false,
             batch: load.batch,
             tokens: load.tokens,
             usage: self.steps.usage.take(),
@@ -256,15 +248,15 @@ impl<'a> RecordReader<'a> {
                 time: self.ticks.time(ticks),
                 seen,
             };
-            self.profile.clues.push(clue);
+            self.builder.profile.clues.push(clue);
         }
     }
 
     fn add_request_event(&mut self, request: RequestRecord) {
         let age = Nanos(request.age_ns.try_into().unwrap_or(0));
-        self.requests.events.push(Event {
+        self.rest.requests.events.push(Event {
             time: self.ticks.time(request.time) + (Nanos::ZERO - age),
-            key: request.key,
+            key: request.key.0,
             kind: request.event,
             tokens: request.tokens,
             id: request.id.to_owned(),
@@ -275,10 +267,10 @@ impl<'a> RecordReader<'a> {
         let mark = Mark {
             time: self.ticks.time(ticks),
             lane: self.lane(lane),
-            name: self.profile.names.intern(name),
+            name: self.builder.profile.names.intern(name),
             args,
         };
-        self.profile.marks.push(mark);
+        self.builder.profile.marks.push(mark);
     }
 
     fn add_metric(
@@ -292,9 +284,9 @@ impl<'a> RecordReader<'a> {
             inferprof::Better::Higher => Better::Higher,
             inferprof::Better::Lower => Better::Lower,
         });
-        self.profile.metrics.push(MetricSample {
+        self.builder.profile.metrics.push(MetricSample {
             time: self.ticks.time(ticks),
-            name: self.profile.names.intern(name),
+            name: self.builder.profile.names.intern(name),
             value,
             better,
         });
@@ -307,9 +299,16 @@ impl<'a> RecordReader<'a> {
         }
         self.partial_note.push_str(piece);
         if self.partial_note.len() as u64 == length {
-            self.notes.push(std::mem::take(&mut self.partial_note));
+            self.rest.notes.push(std::mem::take(&mut self.partial_note));
         }
     }
+}
+
+fn is_definition(record: &Record) -> bool {
+    matches!(
+        record,
+        Record::Lane { .. } | Record::Path { .. } | Record::Metadata { .. } | Record::Note { .. }
+    )
 }
 
 fn to_json(value: Value) -> serde_json::Value {

@@ -1,30 +1,51 @@
 //! Joins what the processes of a run have recorded of each request.
 
-use inferprof::format::serving::{RequestEvent, RequestKey};
+use std::io;
+
+use borsh::{BorshDeserialize, BorshSerialize};
+use inferprof::format::serving::RequestEvent;
 use inferprof_profile::{Ending, Interval, Request, Stint, Time};
 use rustc_hash::FxHashMap;
 
+#[derive(BorshSerialize, BorshDeserialize)]
 pub struct Event {
     pub time: Time,
-    pub key: RequestKey,
+    /// This is the number in its `RequestKey`.
+    pub key: u64,
+    #[borsh(serialize_with = "write_kind", deserialize_with = "read_kind")]
     pub kind: RequestEvent,
     pub tokens: Option<u32>,
     pub id: String,
 }
 
-#[derive(Default)]
+#[derive(Default, BorshSerialize, BorshDeserialize)]
 pub struct RequestLog {
     pub events: Vec<Event>,
-    pub stints: Vec<(RequestKey, Stint)>,
+    pub stints: Vec<(u64, Stint)>,
+}
+
+fn write_kind(kind: &RequestEvent, out: &mut impl io::Write) -> io::Result<()> {
+    (*kind as u8).serialize(out)
+}
+
+fn read_kind(input: &mut impl io::Read) -> io::Result<RequestEvent> {
+    let number = u8::deserialize_reader(input)?;
+    let named = RequestEvent::NAMED.get(usize::from(number));
+    Ok(named.ok_or(io::ErrorKind::InvalidData)?.1)
 }
 
 impl RequestLog {
+    pub fn append(&mut self, mut other: Self) {
+        self.events.append(&mut other.events);
+        self.stints.append(&mut other.stints);
+    }
+
     /// Returns the requests whose beginning was recorded, in the order of their arrival.
     pub fn into_requests(mut self) -> Vec<Request> {
         self.events.sort_by_key(|event| event.time);
         let mut requests = Vec::<Request>::new();
         // A client may use an id again, so each key has a list of rows.
-        let mut rows = FxHashMap::<RequestKey, Vec<usize>>::default();
+        let mut rows = FxHashMap::<u64, Vec<usize>>::default();
         for mut event in self.events {
             let rows = rows.entry(event.key).or_default();
             let latest = rows.last().map(|&row| &requests[row]);

@@ -1,20 +1,16 @@
-//! Recognises a log, and reads the logs of one run together.
+//! Reads the logs of one run together.
 
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use inferprof::format::frame::Frame;
-use inferprof::format::{
-    DEVICE_NAME_KEY, LOG_EXTENSION, LOG_MAGIC, LOSS_COUNTERS, Loss, OWNER_KEY, VERSION,
-};
-use inferprof_profile::{Format, Profile, Run, Time, Warning};
+use inferprof::format::{DEVICE_NAME_KEY, LOSS_COUNTERS, Loss, OWNER_KEY};
+use inferprof_profile::{Profile, Time, Warning};
 
 use super::capped::{OlderParts, deletion_warning, deletion_warnings};
-use super::frames::Frames;
-use super::log::read_log;
-use super::requests::RequestLog;
+use super::log::{Log, LogSummary};
 use super::targets::Targets;
-use crate::{Cause, ReadError};
+use crate::builder::ProfileBuilder;
+use crate::{Cause, Progress, ReadError};
 
 /// These keys of a process's metadata say nothing more about the run.
 const KEYS_OF_ONE_PROCESS: [&str; 7] = [
@@ -29,85 +25,64 @@ const KEYS_OF_ONE_PROCESS: [&str; 7] = [
 /// Under this key a process says, with one on each line, what its preset could not find or read.
 const MISMATCH_KEY: &str = "preset_mismatch";
 
-pub fn is_named_like_log(path: &Path) -> bool {
-    path.extension()
-        .is_some_and(|extension| extension == LOG_EXTENSION)
-}
-
-/// Returns the run of the log that starts with `head`.
-pub fn identify(path: &Path, head: &[u8]) -> Result<Run, Cause> {
-    check_header(head)?;
-    // The file's name stands in for the id when the file is cut before its metadata.
-    let name = path.file_prefix().unwrap_or_default();
-    let mut run = Run {
-        id: name.to_string_lossy().into_owned(),
-        format: Format::Recording,
-        ..Run::default()
-    };
-    for frame in Frames::of_log(head).frames.into_iter().take(2) {
-        match frame {
-            Frame::Metadata(pairs) => {
-                run.id = value_of("run", &pairs).unwrap_or(run.id);
-                run.label = value_of("label", &pairs);
-            }
-            Frame::Clock { unix_ns, .. } => run.started = Some(Time(unix_ns as i64)),
-            _ => {}
+/// Adds all the logs to one profile.
+pub fn read(logs: &[&Path], progress: Progress, builder: &mut ProfileBuilder) -> Result<(), ReadError> {
+    let mut whole = LogSummary::default();
+    let mut targets = Targets::default();
+    let mut older_parts = OlderParts::default();
+    for &path in logs {
+        let log = Log {
+            path,
+            older_parts: older_parts.of(path),
+            progress,
+        };
+        if let Some(summary) = unless_deleted(log.read(builder, &mut targets, None), path)? {
+            whole.add(summary);
         }
     }
-    Ok(run)
+    let profile = &mut builder.profile;
+    profile.lines.problems = targets.problems();
+    let starts = profile.spans.intervals.iter().map(|span| span.start);
+    let late_sections = starts.filter(|&start| whole.is_late(start)).count();
+    conclude(logs, whole, late_sections, profile);
+    Ok(())
 }
 
-/// Accepts a header that is cut short, since a log may be cut anywhere.
-fn check_header(head: &[u8]) -> Result<(), Cause> {
-    let (magic, rest) = head.split_at(head.len().min(LOG_MAGIC.len()));
-    if !LOG_MAGIC.starts_with(magic) {
-        return Err(Cause::Foreign);
+/// The cap of a run that goes on may have deleted a log since the folder was listed.
+pub fn unless_deleted<T>(outcome: Result<T, Cause>, log: &Path) -> Result<Option<T>, ReadError> {
+    match outcome {
+        Ok(value) => Ok(Some(value)),
+        Err(_) if !log.exists() && deletion_warning(log).is_some() => Ok(None),
+        Err(cause) => Err(cause.at(log)),
     }
-    match rest.first_chunk().copied().map(u32::from_le_bytes) {
-        Some(version) if version > VERSION => Err(Cause::TooNew(version)),
-        _ => Ok(()),
-    }
 }
 
-fn value_of(wanted: &str, pairs: &[(&str, &str)]) -> Option<String> {
-    let (_, value) = pairs.iter().find(|(key, _)| *key == wanted)?;
-    Some((*value).to_owned())
-}
-
-pub fn read<'a>(
-    logs: impl Iterator<Item = &'a Path>,
-    profile: &mut Profile,
-) -> Result<(), ReadError> {
-    let logs: Vec<_> = logs.collect();
-    let mut losses = [0u64; LOSS_COUNTERS];
-    let mut run_ended = None;
-    let mut targets = Targets::default();
-    let mut requests = RequestLog::default();
-    let mut older_parts = OlderParts::default();
-    for &path in &logs {
-        let older = older_parts.of(path);
-        let summary = match read_log(path, older, profile, &mut targets, &mut requests) {
-            Ok(summary) => summary,
-            // The cap of a run that goes on has deleted this log since the folder was listed.
-            Err(_) if !path.exists() && deletion_warning(path).is_some() => continue,
-            Err(cause) => return Err(cause.at(path)),
-        };
-        run_ended = run_ended.max(summary.run_ended);
-        for (total, lost) in losses.iter_mut().zip(summary.losses) {
+impl LogSummary {
+    pub fn add(&mut self, other: Self) {
+        self.run_ended = self.run_ended.max(other.run_ended);
+        for (total, lost) in self.losses.iter_mut().zip(other.losses) {
             *total = total.saturating_add(lost);
         }
+        self.requests.append(other.requests);
     }
+
+    pub fn is_late(&self, start: Time) -> bool {
+        self.run_ended.is_some_and(|end| start > end)
+    }
+}
+
+/// Adds to the profile what follows from all the logs together.
+pub fn conclude(logs: &[&Path], whole: LogSummary, late_sections: usize, profile: &mut Profile) {
     // The ledger is read after the logs, so that it includes what was deleted while they were read.
-    warn_of_deletions(&logs, profile);
-    warn_of_losses(losses, profile);
-    if let Some(end) = run_ended {
-        warn_of_late_sections(end, profile);
+    warn_of_deletions(logs, profile);
+    warn_of_losses(whole.losses, profile);
+    if late_sections > 0 {
+        let count = late_sections;
+        profile.warnings.push(Warning::LateSections { count });
     }
-    profile.lines.problems = targets.problems();
-    profile.requests = requests.into_requests();
+    profile.requests = whole.requests.into_requests();
     warn_of_mismatches(profile);
     gather_metadata(profile);
-    Ok(())
 }
 
 fn warn_of_deletions(logs: &[&Path], profile: &mut Profile) {
@@ -140,14 +115,6 @@ fn warn_of_losses(losses: [u64; LOSS_COUNTERS], profile: &mut Profile) {
                 what: loss.describe(),
             });
         }
-    }
-}
-
-fn warn_of_late_sections(run_ended: Time, profile: &mut Profile) {
-    let intervals = profile.spans.intervals.iter();
-    let count = intervals.filter(|span| span.start > run_ended).count();
-    if count > 0 {
-        profile.warnings.push(Warning::LateSections { count });
     }
 }
 

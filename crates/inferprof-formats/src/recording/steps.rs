@@ -22,9 +22,10 @@ pub struct Steps {
     pub load: Load,
     pub usage: Option<Usage>,
     own: Vec<StepEnd>,
+    has_own: bool,
     of_preset: Vec<StepEnd>,
     batches: FxHashMap<LaneId, Batches>,
-    stints: Vec<(RequestKey, Stint)>,
+    stints: Vec<(u64, Stint)>,
 }
 
 impl Steps {
@@ -40,6 +41,7 @@ impl Steps {
         if step.length.is_some() {
             self.of_preset.push(step);
         } else {
+            self.has_own = true;
             self.own.push(step);
         }
         if let Some(batches) = self.batches.get_mut(&step.lane)
@@ -55,26 +57,41 @@ impl Steps {
         }
     }
 
-    /// Returns the steps and the stints. The program's own steps, if it has any, replace the preset's.
-    pub fn finish(mut self) -> (Vec<StepEnd>, Vec<(RequestKey, Stint)>) {
+    /// Returns how many steps have not been taken yet.
+    pub fn len(&self) -> usize {
+        self.own.len() + self.of_preset.len()
+    }
+
+    pub fn serve_requests(&self) -> bool {
+        !self.batches.is_empty()
+    }
+
+    /// Takes the steps that ended before `until`, or all. The program's own, if it has any, replace the preset's.
+    pub fn take_ended(&mut self, until: Option<Time>) -> impl Iterator<Item = StepEnd> {
+        let steps = if self.has_own {
+            self.of_preset.clear();
+            &mut self.own
+        } else {
+            &mut self.of_preset
+        };
+        steps.extract_if(.., move |step| until.is_none_or(|until| step.time < until))
+    }
+
+    pub fn into_stints(mut self) -> Vec<(u64, Stint)> {
         for (lane, mut batches) in self.batches {
             batches.next.clear();
             batches.end_stints(lane, &mut self.stints);
         }
-        if self.own.is_empty() {
-            (self.of_preset, self.stints)
-        } else {
-            (self.own, self.stints)
-        }
+        self.stints
     }
 }
 
 impl Batches {
     /// Ends the stints of the requests that are not in the next batch.
-    fn end_stints(&mut self, lane: LaneId, stints: &mut Vec<(RequestKey, Stint)>) {
+    fn end_stints(&mut self, lane: LaneId, stints: &mut Vec<(u64, Stint)>) {
         for (key, first_end) in self.joined.extract_if(|key, _| !self.next.contains(key)) {
             let step_ends = Interval::new(first_end, self.last_end);
-            stints.push((key, Stint { lane, step_ends }));
+            stints.push((key.0, Stint { lane, step_ends }));
         }
     }
 }

@@ -33,6 +33,7 @@ pub fn read(
             "a rocpd database that lacks its view of kernels".into(),
         ));
     }
+    database.check_memory(|table| matches!(table, "kernels" | "memory_copies" | "regions"))?;
     let mut records = Records::new(builder);
     read_kernels(&database, &mut records).map_err(damaged)?;
     read_copies(&database, &mut records).map_err(damaged)?;

@@ -6,6 +6,13 @@ use inferprof_profile::{Interval, Time};
 use rusqlite::{Connection, Result, Row};
 use rustc_hash::FxHashSet;
 
+use crate::error::Cause;
+use crate::memory::room_for_tables;
+
+/// A row takes about this much of a profile, and at least this much of a database.
+const ROW_BYTES: u64 = 80;
+const LEAST_STORED_ROW_BYTES: u64 = 16;
+
 pub struct Database<'a> {
     connection: &'a Connection,
     tables: FxHashSet<String>,
@@ -28,6 +35,20 @@ impl<'a> Database<'a> {
 
     pub fn has_any_starting_with(&self, prefix: &str) -> bool {
         self.tables.iter().any(|table| table.starts_with(prefix))
+    }
+
+    /// Fails if the rows of the tables that `is_read` picks would not fit into memory.
+    pub fn check_memory(&self, is_read: impl Fn(&str) -> bool) -> std::result::Result<(), Cause> {
+        let number = |query: &str| self.connection.query_row(query, [], |row| row.get::<_, i64>(0)).unwrap_or(0) as u64;
+        let events = room_for_tables() / ROW_BYTES;
+        // Counting takes a pass over each table, which a small file does not need.
+        let file_bytes = number("PRAGMA page_count").saturating_mul(number("PRAGMA page_size"));
+        let tables = self.tables.iter().filter(|table| is_read(table));
+        let counts = tables.map(|table| number(&format!("SELECT count(*) FROM \"{}\"", table.replace('"', "\"\""))));
+        if file_bytes / LEAST_STORED_ROW_BYTES > events && counts.sum::<u64>() > events {
+            return Err(Cause::TooLarge { events: events as usize });
+        }
+        Ok(())
     }
 
     /// Visits these columns of each row of `table`. A column that the table lacks is NULL.

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 
 use inferprof_analysis::compare::Comparison;
 use inferprof_analysis::sections::{
-    Clock, Distribution, MetricStatistics, RankTotal, RunSummary, SectionReport, SectionStatistics,
+    Clock, Distribution, MetricStatistics, RankTotal, RunSummary, SKETCH_ERROR, SectionReport, SectionStatistics,
 };
 use inferprof_profile::{HostOnly, PathId};
 use serde::{Serialize, Serializer};
@@ -20,6 +20,8 @@ use crate::units::{direction, milliseconds};
 struct Report<'a, Sections, Metrics, Ranks> {
     runs: &'a [RunSummary],
     steady_state_skip: usize,
+    /// A percentile may be off by this share of itself.
+    percentile_error: f64,
     sections: Sections,
     hottest_by_mean: Vec<String>,
     hottest_by_p99: Vec<String>,
@@ -108,6 +110,7 @@ pub fn write_json(
     let result = Report {
         runs: &report.runs,
         steady_state_skip: report.skip,
+        percentile_error: if report.is_sketched() { SKETCH_ERROR } else { 0.0 },
         sections: Object(sections),
         hottest_by_mean: full_paths(&report.hottest_by_mean),
         hottest_by_p99: full_paths(&report.hottest_by_p99),

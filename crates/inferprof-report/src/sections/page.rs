@@ -1,6 +1,6 @@
 //! The page of `inferprof report`.
 
-use inferprof_analysis::sections::{Clock, SectionReport, SectionRow, SectionStatistics};
+use inferprof_analysis::sections::{Clock, SKETCH_ERROR, SectionReport, SectionRow, SectionStatistics};
 use inferprof_profile::{Nanos, PathId};
 
 use super::extras::extras_page;
@@ -61,6 +61,12 @@ fn introduction(report: &SectionReport) -> Document {
         let samples = counted(report.skip, "sample", "samples");
         page.line(format!(
             "Left out as warm-up: the first {samples} of each section that has more, in each process."
+        ));
+    }
+    if report.is_sketched() {
+        page.line(format!(
+            "With this many samples, percentiles are within {:.1}%. Counts, totals and maxima are exact.",
+            SKETCH_ERROR * 100.0
         ));
     }
     if report.rows.is_empty() {

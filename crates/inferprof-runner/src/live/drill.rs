@@ -6,10 +6,14 @@ use std::time::Duration;
 use inferprof_analysis::lines::LineReport;
 use inferprof_analysis::serving::{Focus, host_costs};
 use inferprof_profile::{LineTimings, Nanos, ProcessId, Profile, TimedFunction};
+use inferprof_query::load::Part;
 use inferprof_query::{Selection, lines, load};
 
 use super::order::{Order, Task, successes};
 use crate::{Context, Error};
+
+/// The hottest section is chosen from this many of the latest.
+const RECENT_SECTIONS: u64 = 1_000_000;
 
 pub struct DrillRequest {
     pub folder: PathBuf,
@@ -21,18 +25,19 @@ pub struct DrillRequest {
 
 /// Returns the timings of this drill alone. They stay in the recording, beside those of earlier ones.
 pub fn drill(request: &DrillRequest, context: &Context) -> Result<LineReport, Error> {
-    let read = || {
-        load::latest(
-            &Selection::all_in(&request.folder).select(context)?,
-            context,
-        )
+    let select = || Selection::all_in(&request.folder).select(context);
+    let recent = Part {
+        most_sections: Some(RECENT_SECTIONS),
+        ..Part::default()
     };
-    let mut before = read()?;
+    let mut before = load::latest(&select()?, recent, context)?;
     let (task, pids) = choose(request, &mut before, context)?;
     let replies = Order::carry_out(&request.folder, &task, &pids, request.length)?;
     successes(replies, context)?;
 
-    let mut after = read()?;
+    let catalog = select()?;
+    let stored = catalog.runs.last().ok_or(inferprof_query::Error::NoRun)?;
+    let mut after = load::lines(stored, context)?;
     forget_earlier_timings(&before, &mut after);
     let is_about_target = |problem: &String| {
         request

@@ -4,12 +4,12 @@ use std::path::PathBuf;
 
 use inferprof_analysis::blamed::Suspects;
 use inferprof_analysis::gpu::replay::Replayer;
-use inferprof_analysis::gpu::{Analysis, Options, Study, Verdict};
+use inferprof_analysis::gpu::{Analysis, Options, Verdict};
 use inferprof_analysis::lines::LineReport;
 use inferprof_analysis::optimize::{Metric, Round, Sample, Stop};
 use inferprof_formats::Catalog;
 use inferprof_profile::Warning;
-use inferprof_query::load;
+use inferprof_query::gpu_run::GpuRequest;
 
 use super::edits::UNTRIED;
 use super::harness::Harness;
@@ -171,9 +171,8 @@ fn analyse_gpu(
     if paths.is_empty() {
         return Ok(None);
     }
-    let profile = load::latest_for_gpu(&Catalog::discover(paths)?, context)?;
-    let options = Options::default();
-    let study = Study::new(&profile, &options);
+    let run = GpuRequest::usual(&Options::default()).latest(&Catalog::discover(paths)?, context)?;
+    let study = run.study();
     let analysis = study.analyse();
     let mut suspects = Suspects::of(&analysis);
     if let Some(replayer) = Replayer::new(&study) {

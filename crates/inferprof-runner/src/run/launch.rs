@@ -54,11 +54,9 @@ pub fn record(request: &RunRequest, context: &Context) -> Result<u8, Error> {
         let exit_code = launch(command.envs(settings.child_environment()))?;
         fold_dead_processes(&settings);
 
-        let profile = summary::load(&settings, context);
-        let line_report = profile
-            .as_ref()
-            .filter(|_| lines.is_some())
-            .map(LineReport::new);
+        let summary = summary::load(&settings, lines.is_some(), context);
+        let timed = summary.as_ref().and_then(|summary| summary.lines.as_ref());
+        let line_report = timed.filter(|_| lines.is_some()).map(LineReport::new);
         if let Some(lines) = &mut lines
             && let Some(report) = &line_report
             && may_run_again(request, exit_code, &input)
@@ -68,8 +66,8 @@ pub fn record(request: &RunRequest, context: &Context) -> Result<u8, Error> {
             settings.run = random_run();
             continue;
         }
-        if let Some(profile) = profile {
-            summary::show(profile, lines.is_some(), context);
+        if let Some(summary) = summary {
+            summary::show(summary, lines.is_some(), context);
         }
         wind_up(request, &settings, lines.as_ref(), context);
         return Ok(exit_code);

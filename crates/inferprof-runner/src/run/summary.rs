@@ -1,54 +1,61 @@
 //! The short summary that follows a recorded command.
 
-use inferprof::format::OLDER_EXTENSION;
 use inferprof::internal::Settings;
-use inferprof_analysis::sections::{PathFilter, Samples, SectionReport};
-use inferprof_analysis::serving::Focus;
-use inferprof_formats::deletion_warning;
+use inferprof_formats::Catalog;
 use inferprof_profile::{Profile, Warning};
-use inferprof_query::lines;
+use inferprof_query::sections::SectionReader;
+use inferprof_query::{Sampling, lines, load};
+use inferprof_analysis::sections::SectionReport;
+use inferprof_analysis::serving::Focus;
 use inferprof_report::lines::hotspots_page;
 use inferprof_report::sections::{Layout, page};
 
-use crate::{Context, recording};
+use crate::{Context, Error, recording};
 
-/// Reading more than this for the summary would hold up the shutdown of a long-lived server.
-const MOST_BYTES: u64 = 64 << 20;
 const HOTSPOTS_SHOWN: usize = 8;
 
-/// Reads the run. Returns None if there is none, or if it is too large or unreadable, which the user is told.
-pub fn load(settings: &Settings, context: &Context) -> Option<Profile> {
-    let logs = recording::logs(settings);
-    let files = logs.iter().cloned().chain(settings.files(OLDER_EXTENSION));
-    let bytes: u64 = files
-        .map(|file| file.metadata().map_or(0, |file| file.len()))
-        .sum();
-    if bytes > MOST_BYTES {
-        context.note("the recording is too large for a quick summary");
-        if let Some(warning) = logs.first().and_then(|log| deletion_warning(log)) {
-            context.warn(warning);
-        }
-        return None;
-    }
-    recording::load_logs(&logs).unwrap_or_else(|error| {
+pub struct Summary {
+    sections: SectionReport,
+    /// This has the run's line timings and their problems, if it has any counters for them.
+    pub lines: Option<Profile>,
+}
+
+/// Reads the run. Returns None if there is none, or if it is unreadable, which the user is told.
+pub fn load(settings: &Settings, times_lines: bool, context: &Context) -> Option<Summary> {
+    read(settings, times_lines, context).unwrap_or_else(|error| {
         context.warn(error);
         None
     })
 }
 
-pub fn show(mut profile: Profile, has_lines: bool, context: &Context) {
+fn read(settings: &Settings, times_lines: bool, context: &Context) -> Result<Option<Summary>, Error> {
+    let catalog = Catalog::discover(&recording::logs(settings))?;
+    let Some(stored) = catalog.runs.last() else {
+        return Ok(None);
+    };
+    let sections = SectionReader::new(&catalog, &Sampling::default(), context)?.latest()?.report;
+    let lines = (times_lines || stored.has_lines()).then(|| load::lines(stored, context));
+    Ok(Some(Summary {
+        sections,
+        lines: lines.transpose()?,
+    }))
+}
+
+pub fn show(mut summary: Summary, times_lines: bool, context: &Context) {
     // The processes have warned of these themselves.
-    profile
-        .warnings
-        .retain(|warning| !matches!(warning, Warning::PresetMismatch(_)));
-    let mut samples = Samples::default();
-    samples.add(&profile);
-    let sections = SectionReport::new(samples, &PathFilter::default());
-    if !has_lines || !profile.spans.is_empty() {
-        context.show(&page(&sections, Layout::Brief));
+    let is_news = |warning: &Warning| !matches!(warning, Warning::PresetMismatch(_));
+    summary.sections.warnings.retain(is_news);
+    if !times_lines || !summary.sections.rows.is_empty() {
+        context.show(&page(&summary.sections, Layout::Brief));
     }
-    if !has_lines {
-        context.warn_all(&sections.warnings);
+    if !times_lines {
+        context.warn_all(&summary.sections.warnings);
+    }
+    let Some(mut profile) = summary.lines else {
+        return;
+    };
+    profile.warnings.retain(is_news);
+    if !times_lines {
         context.warn_all(&profile.lines.problems);
     } else if let Ok(lines) = lines::report_on(profile, &Focus::default()) {
         context.show(&hotspots_page(&lines, HOTSPOTS_SHOWN));

@@ -1,6 +1,6 @@
 //! The names of a recording's files, and how a log begins.
 
-pub const VERSION: u32 = 2;
+pub const VERSION: u32 = 3;
 pub const LOG_MAGIC: &[u8; 8] = b"\x89INFPROF";
 pub const LOG_HEADER_BYTES: usize = 12;
 

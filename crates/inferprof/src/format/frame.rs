@@ -1,6 +1,7 @@
 //! The frames of a log: the payload's length and CRC-32, both little-endian `u32`, then the
 //! payload. The payload is a kind byte and the fields of that [`Frame`] variant in their order.
 
+use super::index::Chapter;
 use super::loss::LOSS_COUNTERS;
 use super::wire::{Malformed, Reader, push_text, push_varint, push_varints};
 
@@ -16,6 +17,7 @@ const PIECE: u64 = 3;
 const LOSSES: u64 = 4;
 const END: u64 = 5;
 const CARRIED: u64 = 6;
+const INDEX: u64 = 7;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Frame<'a> {
@@ -37,6 +39,8 @@ pub enum Frame<'a> {
     /// Kind 6 holds definitions from the earlier parts of a rotated log, for a reader that lacks
     /// those.
     Carried(&'a [u8]),
+    /// Kind 7 describes the chapter that ends where this frame begins.
+    Index(Box<Chapter>),
 }
 
 /// Returns the length of the payload that follows `header`, unless no frame could have it.
@@ -83,6 +87,10 @@ impl<'a> Frame<'a> {
                 push_varint(out, CARRIED);
                 out.extend_from_slice(bytes);
             }
+            Self::Index(chapter) => {
+                push_varint(out, INDEX);
+                chapter.encode(out);
+            }
         }
     }
 
@@ -118,6 +126,7 @@ impl<'a> Frame<'a> {
             }
             END => Self::End,
             CARRIED => Self::Carried(reader.0),
+            INDEX => Self::Index(Box::new(Chapter::decode(&mut reader)?)),
             _ => return Err(Malformed),
         })
     }

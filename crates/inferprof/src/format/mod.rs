@@ -1,5 +1,5 @@
-//! The recording format, version 2. Version 1 lacks the records from tag 11 on, and is otherwise the
-//! same.
+//! The recording format, version 3. Version 2 lacks the [index], and version 1 also the records
+//! from tag 11 on.
 //!
 //! A process writes one *log*: [`LOG_MAGIC`], the version as a little-endian `u32`, then
 //! checksummed [frames](frame). Most frames carry a piece of a *block*, the buffer that a thread
@@ -15,6 +15,7 @@ mod files;
 pub mod frame;
 pub mod gpu;
 mod ids;
+pub mod index;
 pub mod ledger;
 mod limits;
 pub mod line_cells;

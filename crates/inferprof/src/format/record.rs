@@ -255,7 +255,7 @@ pub fn push_note(out: &mut Vec<u8>, offset: usize, length: usize, piece: &str) {
 }
 
 /// Reads one block, which may arrive in several pieces.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct BlockDecoder {
     previous: u64,
     lane: u64,
@@ -264,6 +264,24 @@ pub struct BlockDecoder {
 }
 
 impl BlockDecoder {
+    /// Returns how many bytes of the block it has read.
+    pub fn consumed(&self) -> usize {
+        self.consumed
+    }
+
+    pub(super) fn encode_state(&self, out: &mut Vec<u8>) {
+        push_varints(out, &[self.previous, self.lane, self.consumed as u64]);
+    }
+
+    pub(super) fn decode_state(reader: &mut Reader) -> Result<Self, Malformed> {
+        Ok(Self {
+            previous: reader.varint()?,
+            lane: reader.varint()?,
+            consumed: reader.u32()? as usize,
+            is_abandoned: false,
+        })
+    }
+
     /// Calls `visit` with each record of the piece at `offset` that no earlier piece held.
     ///
     /// A record has no length, and each time counts from the one before. So after a record that cannot be read,

@@ -56,6 +56,18 @@ pub struct Reader<'a>(pub &'a [u8]);
 impl<'a> Reader<'a> {
     #[inline(always)]
     pub fn varint(&mut self) -> Result<u64, Malformed> {
+        // Nearly all numbers of a section take one or two bytes.
+        match *self.0 {
+            [low @ ..0x80, ref rest @ ..] => {
+                self.0 = rest;
+                return Ok(low.into());
+            }
+            [low, high @ ..0x80, ref rest @ ..] => {
+                self.0 = rest;
+                return Ok(u64::from(low & 0x7f) | u64::from(high) << 7);
+            }
+            _ => {}
+        }
         let mut value = 0;
         for (index, &byte) in self.0.iter().take(MAX_VARINT_BYTES).enumerate() {
             value |= u64::from(byte & 0x7f) << (7 * index);

@@ -6,7 +6,6 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::cap::Cap;
-use super::definitions::Definitions;
 use super::files::Files;
 use super::log_file::LogFile;
 use super::rotation::Rotation;
@@ -14,7 +13,9 @@ use super::tidy::{AT_LEISURE, WHILE_PROGRAM_WAITS, fold_dead_processes, tidy};
 use crate::environment::metadata::Facts;
 use crate::environment::settings::Settings;
 use crate::format::frame::Frame;
-use crate::format::{PAUSE_FILE, log_header};
+use crate::format::index::Indexer;
+use crate::format::record::{BlockDecoder, Record};
+use crate::format::{LOG_HEADER_BYTES, LaneId, PAUSE_FILE, log_header};
 use crate::sys::cells::UnmappedCells;
 use crate::sys::warning::warn;
 
@@ -27,6 +28,7 @@ pub struct Log {
     pending: Vec<u8>,
     /// Each part of a rotated log begins with these bytes.
     opening: Vec<u8>,
+    indexer: Indexer,
     /// It is None if the run has no cap.
     rotation: Option<Rotation>,
     /// It is None unless the process has line counters that are not mapped from their file.
@@ -49,6 +51,7 @@ impl Log {
             length: 0,
             pending: log_header(),
             opening: log_header(),
+            indexer: Indexer::new(LOG_HEADER_BYTES as u64, 0),
             rotation,
             line_counters: None,
         }
@@ -89,18 +92,46 @@ impl Log {
         self.pending.len()
     }
 
-    /// Returns the definitions that the next part will repeat, or None if the log is never rotated.
-    pub fn definitions(&mut self) -> Option<&mut Definitions> {
-        Some(&mut self.rotation.as_mut()?.definitions)
+    /// Takes note of a record of the next piece, for the index and for what a rotated log repeats.
+    #[inline(always)]
+    pub fn note(&mut self, lane: LaneId, record: &Record) {
+        self.indexer.add(lane, record);
+        if let Some(rotation) = &mut self.rotation {
+            rotation.definitions.add(record);
+        }
+    }
+
+    /// Queues a block from its start, although the part before this one holds the same.
+    pub fn repeat_block(&mut self, sequence: u64, bytes: &[u8]) {
+        let _ = BlockDecoder::default().feed(0, bytes, |lane, record| self.indexer.add(lane, &record));
+        self.add(&Frame::Piece {
+            sequence,
+            offset: 0,
+            bytes,
+        });
+    }
+
+    /// Queues an entry of the index, if the chapter is long enough.
+    pub fn end_full_chapter(&mut self, open_blocks: impl Iterator<Item = (u64, BlockDecoder)>) {
+        let end = self.total_bytes();
+        if self.indexer.is_full_at(end) {
+            let chapter = self.indexer.finish(end, open_blocks.collect());
+            self.add(&Frame::Index(Box::new(chapter)));
+        }
     }
 
     /// Queues a frame for the next [`Self::write_out`].
     pub fn add(&mut self, frame: &Frame) {
+        match *frame {
+            Frame::Clock { ticks, unix_ns } => self.indexer.add_reading(ticks, unix_ns),
+            Frame::Metadata(_) => self.indexer.add_definition(),
+            _ => {}
+        }
         frame.encode(&mut self.pending);
     }
 
     pub fn add_to_every_part(&mut self, frame: &Frame) {
-        frame.encode(&mut self.pending);
+        self.add(frame);
         frame.encode(&mut self.opening);
     }
 
@@ -139,6 +170,7 @@ impl Log {
         let file = File::options().append(true).open(&path)?;
         self.files.log = LogFile::new(path, file)?;
         self.length = opening.len() as u64;
+        self.indexer = Indexer::new(LOG_HEADER_BYTES as u64, self.indexer.last_lane());
         rotation.make_room(&self.settings, self.length, AT_LEISURE);
         Ok(())
     }

@@ -1,7 +1,8 @@
 //! Says which ranges were open on a lane at each moment.
 
+use borsh::{BorshDeserialize, BorshSerialize};
 use inferprof_profile::{
-    HostRange, Interval, LaneId, NameId, NameSet, Names, PathId, Paths, Profile, RangeKind, Role,
+    HostRange, Interval, LaneId, MOST_DEPTH, NameId, NameSet, Names, PathId, Paths, Profile, RangeKind, Role,
     Time,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -10,7 +11,7 @@ use serde::Serialize;
 use crate::interval_set::{IntervalSet, skip_sorted};
 
 /// The levels are the kinds of range, from those that say the most to those that say the least.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, strum::Display)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, strum::Display, BorshSerialize, BorshDeserialize)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Level {
@@ -253,7 +254,7 @@ fn flatten(mut ranges: Vec<NamedInterval>, paths: &mut Paths) -> Vec<Segment> {
     for NamedInterval { interval, name } in ranges {
         add_segments(&mut segments, &mut open, now, interval.start);
         now = interval.start;
-        let parent = open.last().map_or(PathId::ROOT, |outer| outer.path);
+        let parent = open.get(MOST_DEPTH - 2).or(open.last()).map_or(PathId::ROOT, |outer| outer.path);
         open.push(Segment {
             interval,
             path: paths.child(parent, name),

@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 
+use borsh::{BorshDeserialize, BorshSerialize};
 use inferprof_profile::Nanos;
 use rustc_hash::FxHashMap;
 use serde::Serialize;
@@ -10,7 +11,7 @@ use super::stacks::Level;
 use super::tally::{Blame, Range, Tally};
 use crate::gpu::thresholds::LEAST_IN_TREE;
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, BorshSerialize, BorshDeserialize)]
 pub struct RangeTime {
     pub name: String,
     /// Time outside any range has no kind.
@@ -21,14 +22,14 @@ pub struct RangeTime {
     pub hidden_ns: Nanos,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, BorshSerialize, BorshDeserialize)]
 pub struct TreeRow {
     pub depth: usize,
     #[serde(flatten)]
     pub range: RangeTime,
 }
 
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default, Serialize, BorshSerialize, BorshDeserialize)]
 pub struct Attribution {
     /// The largest comes first, and together they are the host time.
     pub host_by_range: Vec<RangeTime>,

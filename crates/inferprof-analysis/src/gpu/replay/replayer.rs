@@ -15,7 +15,8 @@ use super::thresholds::{EVENT_COSTS, MOST_ACTIVITIES, MOST_ERROR, MOST_LOST, MOS
 use super::timeline::predicted_profile;
 use super::yardstick::{Yardstick, mean_length};
 use crate::gpu::collectives::groups;
-use crate::gpu::study::{StudiedDevice, Study};
+use crate::gpu::devices::StudiedDevice;
+use crate::gpu::study::Study;
 use crate::interval_set::IntervalSet;
 
 pub struct Replayer<'a> {

@@ -113,7 +113,7 @@ fn sections(samples: &Samples) -> Vec<Section<'_>> {
 
 /// Returns the entry for a section, unless it has no samples.
 fn section<'a>(names: Vec<&'a str>, section: &'a SectionSamples) -> Option<Section<'a>> {
-    let samples = section.timed();
+    let samples = section.timed().exact();
     let (&key, parents) = names.split_last()?;
     let total_seconds = samples.iter().copied().sum::<Nanos>().seconds();
     let has_slash = names.iter().any(|name| name.contains('/'));
