@@ -55,6 +55,12 @@ impl IntervalSet {
         &self.pieces
     }
 
+    /// Returns all the time from its first moment to its last.
+    pub fn hull(&self) -> Self {
+        let ends = self.pieces.first().zip(self.pieces.last());
+        ends.map(|(first, &last)| first.hull(last)).into_iter().collect()
+    }
+
     pub fn union(&self, other: &Self) -> Self {
         self.pieces.iter().chain(&other.pieces).copied().collect()
     }

@@ -11,6 +11,8 @@ use crate::memory::MemoryBudget;
 use crate::nesting::{NamedRange, add_nested_sections};
 use crate::roboflow;
 
+/// Several analyses take a pass over the whole profile for each device.
+const MOST_DEVICES: usize = 4096;
 pub const GPU_NAMES_KEY: &str = "gpu_names";
 
 /// Says which of the tables to load that most questions do not need.
@@ -49,6 +51,9 @@ impl ProfileBuilder {
     /// Fails if the profile, with `waiting` more events that the reader still holds, would not fit into memory.
     #[inline]
     pub fn check_memory(&mut self, waiting: usize) -> Result<(), Cause> {
+        if self.profile.devices.len() > MOST_DEVICES {
+            return Err(Cause::Unreadable(format!("more than the limit of {MOST_DEVICES} devices at once")));
+        }
         self.budget.check(&self.profile, waiting)
     }
 

@@ -5,7 +5,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use inferprof_profile::{Interval, LaneId, NameId, NameSet, Nanos, Profile, RangeClass, Role};
+use inferprof_profile::{Interval, LaneId, NameId, NameSet, Nanos, Profile, RangeClass, Role, Time};
 
 use crate::interval_set::IntervalSet;
 
@@ -15,6 +15,8 @@ const SHORTEST_WAIT: Nanos = Nanos(200_000);
 const HAND_OFF_SHARE: f64 = 0.1;
 /// A range with this share of the device's window is a thread's whole loop, and no sign that the thread works.
 const LIFELONG_SHARE: f64 = 0.75;
+/// A wait is shared among at most this many threads, those that worked last, which keeps the search linear.
+const MOST_FEEDERS: usize = 64;
 
 /// Holds the ranges of one lane that touch a long wait of the device.
 #[derive(Default)]
@@ -56,52 +58,85 @@ pub fn follow_hand_offs(
     if long_waits.pieces().is_empty() || is_near.iter().filter(|near| **near).count() < 2 {
         return;
     }
-    let mut doings = gather_doings(profile, window, &long_waits, &is_near);
-    for doings in doings.values_mut() {
-        doings.working.sort_unstable_by_key(|range| range.end);
-    }
-    let busy: BTreeMap<_, _> = doings
-        .iter()
-        .map(|(&lane, doings)| (lane, doings.busy()))
-        .collect();
-
+    let feeders = Feeders::new(gather_doings(profile, window, &long_waits, &is_near));
     for lane in Vec::from_iter(host_by_lane.keys().copied()) {
         let mut idle = host_by_lane[&lane].intersect(&long_waits);
-        if let Some(own) = busy.get(&lane) {
+        if let Some(own) = feeders.busy.get(&lane) {
             idle = idle.subtract(own);
         }
-        let process = profile.lane(lane).process;
-        for (&other, doings) in &doings {
-            // A server may have a thread for each request, and nearly all of those have run at other times.
-            if other == lane
-                || profile.lane(other).process != process
-                || !overlap(&idle, &busy[&other])
-            {
-                continue;
-            }
-            let fed = waits_ended_by(&idle, &doings.working).intersect(&busy[&other]);
-            if fed.pieces().is_empty() {
-                continue;
-            }
-            idle = idle.subtract(&fed);
-            host_by_lane.insert(lane, host_by_lane[&lane].subtract(&fed));
+        let mut fed_by = BTreeMap::<LaneId, Vec<Interval>>::new();
+        for &wait in idle.pieces().iter().filter(|wait| wait.length() >= SHORTEST_WAIT) {
+            feeders.share_out(profile, lane, wait, &mut fed_by);
+        }
+        if fed_by.is_empty() {
+            continue;
+        }
+        let fed: IntervalSet = fed_by.values().flatten().copied().collect();
+        host_by_lane.insert(lane, host_by_lane[&lane].subtract(&fed));
+        for (other, fed) in fed_by {
             let theirs = host_by_lane.entry(other).or_default();
-            *theirs = theirs.union(&fed);
+            *theirs = theirs.union(&IntervalSet::from_iter(fed));
         }
     }
 }
 
-/// Returns whether the sets overlap if each is taken from its first moment to its last.
-fn overlap(one: &IntervalSet, other: &IntervalSet) -> bool {
-    let extent = |set: &IntervalSet| Some(set.pieces().first()?.hull(*set.pieces().last()?));
-    let extents = extent(one).zip(extent(other));
-    extents.is_some_and(|(one, other)| one.overlap(other).length() > Nanos::ZERO)
+/// Holds the work of every lane that another may have waited for.
+struct Feeders {
+    /// Each lane's ranges are in the order of their ends.
+    working: BTreeMap<LaneId, Vec<Interval>>,
+    busy: BTreeMap<LaneId, IntervalSet>,
+    /// These are the ends of all those ranges, in order. A server may have a thread for each request, and nearly all
+    /// of those have run at other times than a given wait.
+    ends: Vec<(Time, LaneId)>,
+}
+
+impl Feeders {
+    fn new(doings: BTreeMap<LaneId, Doings>) -> Self {
+        let mut feeders = Self {
+            working: BTreeMap::new(),
+            busy: BTreeMap::new(),
+            ends: Vec::new(),
+        };
+        for (lane, mut doings) in doings {
+            feeders.busy.insert(lane, doings.busy());
+            doings.working.sort_unstable_by_key(|range| range.end);
+            feeders.ends.extend(doings.working.iter().map(|range| (range.end, lane)));
+            feeders.working.insert(lane, doings.working);
+        }
+        feeders.ends.sort();
+        feeders
+    }
+
+    /// Gives the parts of one wait of `lane` to the lanes that ended them.
+    fn share_out(&self, profile: &Profile, lane: LaneId, wait: Interval, fed_by: &mut BTreeMap<LaneId, Vec<Interval>>) {
+        let slack = slack_of(wait);
+        let first = self.ends.partition_point(|&(end, _)| end < wait.start);
+        let last = self.ends.partition_point(|&(end, _)| end <= wait.end + slack);
+        let mut candidates = BTreeSet::new();
+        for &(_, other) in self.ends[first..last].iter().rev() {
+            if other != lane && profile.lane(other).process == profile.lane(lane).process && candidates.len() < MOST_FEEDERS {
+                candidates.insert(other);
+            }
+        }
+        let mut idle = IntervalSet::from_iter([wait]);
+        for other in candidates {
+            let fed = waits_ended_by(&idle, &self.working[&other]).intersect(&self.busy[&other]);
+            if !fed.pieces().is_empty() {
+                idle = idle.subtract(&fed);
+                fed_by.entry(other).or_default().extend(fed.pieces());
+            }
+        }
+    }
+}
+
+fn slack_of(wait: Interval) -> Nanos {
+    Nanos((HAND_OFF_SHARE * wait.length().as_f64()) as i64).max(SHORTEST_WAIT)
 }
 
 /// Returns the pieces of `idle` whose end is close to that of one of `ranges`, which are in the order of their ends.
 fn waits_ended_by(idle: &IntervalSet, ranges: &[Interval]) -> IntervalSet {
     let is_ended = |wait: &&Interval| {
-        let slack = Nanos((HAND_OFF_SHARE * wait.length().as_f64()) as i64).max(SHORTEST_WAIT);
+        let slack = slack_of(**wait);
         let first_near = ranges.partition_point(|range| range.end + slack < wait.end);
         let is_near = ranges
             .get(first_near)

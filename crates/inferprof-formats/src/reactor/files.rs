@@ -9,7 +9,7 @@ use serde_json::{Map, Value};
 use crate::{Cause, input};
 
 pub fn parse<T: DeserializeOwned>(path: &Path) -> Result<T, Cause> {
-    let bytes = input::read_up_to(path, u64::MAX)?;
+    let bytes = input::read_whole(path, &|_| ())?;
     let json = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
     serde_json::from_slice(json)
         .map_err(|error| Cause::Unreadable(format!("not valid as one of Reactor's files: {error}")))

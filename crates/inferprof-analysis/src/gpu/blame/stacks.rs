@@ -2,7 +2,7 @@
 
 use borsh::{BorshDeserialize, BorshSerialize};
 use inferprof_profile::{
-    HostRange, Interval, LaneId, MOST_DEPTH, NameId, NameSet, Names, PathId, Paths, Profile, RangeKind, Role,
+    HostRange, Interval, LaneId, MOST_DEPTH, NameId, NameSet, Names, Nanos, PathId, Paths, Profile, RangeKind, Role,
     Time,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -36,6 +36,9 @@ impl Level {
         }
     }
 }
+
+/// Autograd has one thread for each device, so further threads that run backward passes are not its own.
+const MOST_BORROWERS: usize = 64;
 
 type ByLevel<T> = [T; Level::ALL.len()];
 
@@ -122,7 +125,9 @@ impl Stacks {
         ranges: &mut FxHashMap<LaneId, ByLevel<Vec<NamedInterval>>>,
     ) {
         let sections = Level::Section as usize;
-        for lane in std::mem::take(&mut self.backward_lanes) {
+        let mut backward = Vec::from_iter(std::mem::take(&mut self.backward_lanes));
+        backward.sort_unstable();
+        for lane in backward.into_iter().take(MOST_BORROWERS) {
             let process = profile.lane(lane).process;
             let peers = ranges
                 .iter()
@@ -204,6 +209,23 @@ impl Stacks {
                 start = end;
             }
         }
+    }
+
+    /// Visits each stack of `lane` with a part of its share of `time`.
+    ///
+    /// It walks whichever has fewer pieces, since a server may have thousands of threads that each do little.
+    pub fn measure(&self, lane: LaneId, time: &IntervalSet, mut visit: impl FnMut(Nanos, Stack)) {
+        let levels = self.lanes.get(&lane).into_iter().flatten();
+        if levels.map(Vec::len).sum::<usize>() >= time.pieces().len() {
+            return self.visit(lane, time, |piece, stack| visit(piece.length(), stack));
+        }
+        let mut hint = 0;
+        self.visit(lane, &time.hull(), |piece, stack| {
+            let length = time.length_within_near(piece, &mut hint);
+            if length > Nanos::ZERO {
+                visit(length, stack);
+            }
+        });
     }
 
     pub fn at(&self, lane: LaneId, time: Time) -> Stack {

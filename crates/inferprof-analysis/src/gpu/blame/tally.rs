@@ -155,8 +155,8 @@ fn tally_stacks(
             tallies.entry(stack).or_default().exposed += piece.length();
         });
         if !stacks.borrows_sections(lane) {
-            stacks.visit(lane, &busy, |piece, stack| {
-                tallies.entry(stack).or_default().hidden += piece.length();
+            stacks.measure(lane, &busy, |length, stack| {
+                tallies.entry(stack).or_default().hidden += length;
             });
         }
     }
