@@ -1,7 +1,7 @@
 //! The union of intervals, with set operations, so that what overlaps never counts twice.
 
 use std::cell::OnceCell;
-use std::iter::once;
+use std::sync::Arc;
 
 use inferprof_profile::{Interval, Nanos, Time};
 
@@ -21,8 +21,8 @@ pub fn skip_sorted<T>(items: &[T], is_past: impl Fn(&T) -> bool) -> &[T] {
 /// This is the time that any of some intervals covers.
 #[derive(Clone, Debug, Default)]
 pub struct IntervalSet {
-    /// The pieces are sorted, and have gaps between them.
-    pieces: Vec<Interval>,
+    /// The pieces are sorted, and have gaps between them. Copies of a set share them.
+    pieces: Arc<Vec<Interval>>,
     /// Each entry is the length of all the pieces before one. Most sets never need these.
     running_totals: OnceCell<Vec<Nanos>>,
 }
@@ -44,7 +44,7 @@ impl FromIterator<Interval> for IntervalSet {
         });
         pieces.shrink_to_fit();
         Self {
-            pieces,
+            pieces: Arc::new(pieces),
             running_totals: OnceCell::new(),
         }
     }
@@ -58,17 +58,25 @@ impl IntervalSet {
     /// Returns all the time from its first moment to its last.
     pub fn hull(&self) -> Self {
         let ends = self.pieces.first().zip(self.pieces.last());
-        ends.map(|(first, &last)| first.hull(last)).into_iter().collect()
+        ends.map(|(first, &last)| first.hull(last))
+            .into_iter()
+            .collect()
     }
 
     pub fn union(&self, other: &Self) -> Self {
-        self.pieces.iter().chain(&other.pieces).copied().collect()
+        self.pieces.iter().chain(other.pieces()).copied().collect()
     }
 
     pub fn intersect(&self, other: &Self) -> Self {
         // It is quicker to walk the smaller set and to gallop through the larger.
         if self.pieces.len() > other.pieces.len() {
             return other.intersect(self);
+        }
+        if let ([around], [first, .., last]) = (self.pieces(), other.pieces())
+            && around.start <= first.start
+            && last.end <= around.end
+        {
+            return other.clone();
         }
         let mut remaining = other.pieces();
         let overlaps = self.pieces.iter().flat_map(|&piece| {
@@ -82,7 +90,33 @@ impl IntervalSet {
     }
 
     pub fn subtract(&self, other: &Self) -> Self {
-        self.intersect(&other.complement())
+        if other.pieces.is_empty() {
+            return self.clone();
+        }
+        let mut left = Vec::new();
+        let mut remaining = other.pieces();
+        for &piece in self.pieces() {
+            remaining = skip_sorted(remaining, |theirs| theirs.end <= piece.start);
+            let mut start = piece.start;
+            for theirs in remaining
+                .iter()
+                .take_while(|theirs| theirs.start < piece.end)
+            {
+                left.extend((start < theirs.start).then_some(Interval::new(start, theirs.start)));
+                start = theirs.end;
+            }
+            left.extend((start < piece.end).then_some(Interval::new(start, piece.end)));
+        }
+        Self::from_iter(left)
+    }
+
+    /// Returns how much time the two sets have in common, without making a set of that.
+    pub fn common_length(&self, other: &Self) -> Nanos {
+        let mut hint = 0;
+        self.pieces
+            .iter()
+            .map(|&piece| other.length_within_next(piece, &mut hint))
+            .sum()
     }
 
     pub fn length(&self) -> Nanos {
@@ -107,7 +141,10 @@ impl IntervalSet {
             return Nanos::ZERO;
         }
         let is_past = |piece: &Interval| piece.end <= interval.start;
-        if self.pieces[..*hint].last().is_some_and(|before| !is_past(before)) {
+        if self.pieces[..*hint]
+            .last()
+            .is_some_and(|before| !is_past(before))
+        {
             return self.length_within(interval);
         }
         let mut length = Nanos::ZERO;
@@ -119,14 +156,6 @@ impl IntervalSet {
             *hint += 1;
         }
         length
-    }
-
-    /// Returns all the time that the set does not cover.
-    fn complement(&self) -> Self {
-        let starts = once(Time(i64::MIN)).chain(self.pieces.iter().map(|piece| piece.end));
-        let ends = self.pieces.iter().map(|piece| piece.start);
-        let gaps = starts.zip(ends.chain(once(Time(i64::MAX))));
-        gaps.map(|(start, end)| Interval { start, end }).collect()
     }
 
     fn length_before(&self, time: Time, hint: &mut usize) -> Nanos {
@@ -154,7 +183,7 @@ impl IntervalSet {
         self.running_totals.get_or_init(|| {
             let mut totals = Vec::with_capacity(self.pieces.len());
             let mut total = Nanos::ZERO;
-            for piece in &self.pieces {
+            for piece in self.pieces() {
                 totals.push(total);
                 total += piece.length();
             }
@@ -185,6 +214,7 @@ mod tests {
             let b = IntervalSet::from_iter(b);
             let shared: Nanos = b.pieces().iter().map(|&piece| a.length_within(piece)).sum();
             prop_assert_eq!(a.intersect(&b).length(), shared);
+            prop_assert_eq!(a.common_length(&b), shared);
             prop_assert_eq!(a.subtract(&b).length(), a.length() - shared);
             prop_assert_eq!(a.union(&b).length(), a.length() + b.length() - shared);
         }

@@ -3,7 +3,9 @@
 use inferprof_profile::{Interval, Nanos, Profile, Time};
 
 use crate::serving::loops::MainLoops;
-use crate::serving::{PhaseBreakdown, RequestReport, RequestSamples, ServingSteps, StepSamples, StepWarmUp};
+use crate::serving::{
+    PhaseBreakdown, RequestReport, RequestSamples, ServingSteps, StepSamples, StepWarmUp,
+};
 use crate::slow_steps::{Explanation, Question};
 
 const SECOND: i64 = 1_000_000_000;

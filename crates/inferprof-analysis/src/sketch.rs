@@ -119,10 +119,12 @@ impl Sketch {
     fn widen(&mut self) {
         let first = bucket_of(self.min);
         if !self.counts.is_empty() && first < self.first_bucket {
-            self.counts.splice(..0, std::iter::repeat_n(0, self.first_bucket - first));
+            self.counts
+                .splice(..0, std::iter::repeat_n(0, self.first_bucket - first));
         }
         self.first_bucket = first;
-        self.counts.resize((bucket_of(self.all.max) + 1).saturating_sub(first), 0);
+        self.counts
+            .resize((bucket_of(self.all.max) + 1).saturating_sub(first), 0);
     }
 
     /// Visits the buckets in order, each as the duration that stands for it and its count.

@@ -52,7 +52,9 @@ impl ProfileBuilder {
     #[inline]
     pub fn check_memory(&mut self, waiting: usize) -> Result<(), Cause> {
         if self.profile.devices.len() > MOST_DEVICES {
-            return Err(Cause::Unreadable(format!("more than the limit of {MOST_DEVICES} devices at once")));
+            return Err(Cause::Unreadable(format!(
+                "more than the limit of {MOST_DEVICES} devices at once"
+            )));
         }
         self.budget.check(&self.profile, waiting)
     }

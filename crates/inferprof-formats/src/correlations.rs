@@ -53,7 +53,7 @@ impl<K: Hash + Eq + Copy> Correlations<K> {
                 let distance = |call: RangeId| call.index().abs_diff(position as usize);
                 call = std::cmp::min_by_key(call, rival, |&call| distance(call));
             }
-            let range = profile.ranges[call];
+            let range = profile.ranges.get(call);
             let activity = &mut profile.activities[row as usize];
             activity.call = Some(call);
             activity.launch = Some(Launch {
@@ -76,8 +76,8 @@ impl<K: Hash + Eq + Copy> Correlations<K> {
         let wanted = of_activities.chain(self.waits.call_ids());
         let mut calls: FxHashMap<K, Option<RangeId>> = wanted.map(|id| (id, None)).collect();
         let mut rivals = FxHashMap::<K, Vec<RangeId>>::default();
-        let end = |call: RangeId| profile.ranges[call].interval.end;
-        let process = |call: RangeId| profile.lane(profile.ranges[call].lane).process;
+        let end = |call: RangeId| profile.ranges.get(call).interval.end;
+        let process = |call: RangeId| profile.lane(profile.ranges.get(call).lane).process;
         for &(id, call) in &self.calls {
             match calls.get_mut(&id) {
                 Some(Some(first)) if process(*first) != process(call) => {

@@ -62,8 +62,9 @@ fn remove_activities(
 }
 
 fn intervals(profile: &Profile, start: TableLengths) -> impl Iterator<Item = Interval> {
-    let ranges = profile.ranges[start.ranges..]
-        .iter()
+    let ranges = profile
+        .ranges
+        .iter_from(start.ranges)
         .map(|range| range.interval);
     let activities = profile.activities[start.activities..].iter();
     ranges.chain(activities.map(|activity| activity.interval))
@@ -192,8 +193,9 @@ fn must_take_turns(one: &Activity, other: &Activity) -> bool {
 /// Returns the rows of the activities that go on after everything else, for longer than all that took.
 fn sticking_out(profile: &Profile, start: TableLengths) -> Vec<usize> {
     let activities = &profile.activities[start.activities..];
-    let ranges = profile.ranges[start.ranges..]
-        .iter()
+    let ranges = profile
+        .ranges
+        .iter_from(start.ranges)
         .map(|range| range.interval);
     let starts = activities
         .iter()

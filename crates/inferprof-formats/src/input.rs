@@ -55,8 +55,13 @@ pub fn is_compressed(path: &Path) -> io::Result<bool> {
 pub fn read_whole(path: &Path, progress: Progress) -> Result<Vec<u8>, Cause> {
     let most = MOST_WHOLE_BYTES.min(room_for_tables() / TABLE_BYTES_FOR_EACH_BYTE);
     let too_large = || match most {
-        MOST_WHOLE_BYTES => Cause::Unreadable("larger than the limit of 2 GiB for its format".into()),
-        _ => Cause::Unreadable(format!("its format is read whole, and there is only memory for {} MiB of it", most >> 20)),
+        MOST_WHOLE_BYTES => {
+            Cause::Unreadable("larger than the limit of 2 GiB for its format".into())
+        }
+        _ => Cause::Unreadable(format!(
+            "its format is read whole, and there is only memory for {} MiB of it",
+            most >> 20
+        )),
     };
     if path.metadata()?.len() >= most {
         return Err(too_large());

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use inferprof_profile::{Activity, HostRange, Mark, MetricSample, Profile, Span, StepEnd};
+use inferprof_profile::{Activity, Mark, MetricSample, Profile, Span, StepEnd};
 use rustix::process::{Resource, getrlimit};
 
 use crate::error::Cause;
@@ -26,10 +26,16 @@ impl MemoryBudget {
     #[inline]
     pub fn check(&mut self, profile: &Profile, waiting: usize) -> Result<(), Cause> {
         let bytes = (table_bytes(profile) + waiting * WAITING_EVENT_BYTES) as u64;
-        if bytes <= ALWAYS_FITS || bytes <= *self.most_bytes.get_or_insert_with(|| bytes + room_for_tables()) {
+        if bytes <= ALWAYS_FITS
+            || bytes
+                <= *self
+                    .most_bytes
+                    .get_or_insert_with(|| bytes + room_for_tables())
+        {
             return Ok(());
         }
-        let events = profile.spans.len() + profile.ranges.len() + profile.activities.len() + waiting;
+        let events =
+            profile.spans.len() + profile.ranges.len() + profile.activities.len() + waiting;
         Err(Cause::TooLarge { events })
     }
 }
@@ -37,7 +43,7 @@ impl MemoryBudget {
 #[inline]
 fn table_bytes(profile: &Profile) -> usize {
     profile.spans.len() * size_of::<Span>()
-        + profile.ranges.len() * size_of::<HostRange>()
+        + profile.ranges.bytes()
         + profile.activities.len() * size_of::<Activity>()
         + profile.step_ends.len() * size_of::<StepEnd>()
         + profile.marks.len() * size_of::<Mark>()
@@ -53,8 +59,14 @@ pub fn room_for_tables() -> u64 {
         let used = kibibytes_in("/proc/self/status", "VmSize:").unwrap_or(0);
         limit.saturating_sub(used) / ADDRESSES_FOR_EACH_BYTE
     });
-    let memory = [kibibytes_in("/proc/meminfo", "MemAvailable:"), left_in_container()];
-    let memory = memory.into_iter().flatten().map(|free| free / MEMORY_FOR_EACH_BYTE);
+    let memory = [
+        kibibytes_in("/proc/meminfo", "MemAvailable:"),
+        left_in_container(),
+    ];
+    let memory = memory
+        .into_iter()
+        .flatten()
+        .map(|free| free / MEMORY_FOR_EACH_BYTE);
     memory.chain(addresses).min().unwrap_or(u64::MAX / 2)
 }
 

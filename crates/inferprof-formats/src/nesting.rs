@@ -1,7 +1,8 @@
 //! Gives the named ranges of a trace their paths, by which of them lie inside which.
 
 use inferprof_profile::{
-    Args, Interval, MOST_DEPTH, LaneId, NameId, Nanos, PathId, Profile, RangeKind, Span, SpanDetail, Spans, Warning,
+    Args, Interval, LaneId, MOST_DEPTH, NameId, Nanos, PathId, Profile, RangeKind, Span,
+    SpanDetail, Spans, Warning,
 };
 use rustc_hash::FxHashMap;
 
@@ -39,7 +40,10 @@ pub fn add_nested_sections(profile: &mut Profile, mut ranges: Vec<NamedRange>) {
             .entry(range.name)
             .or_insert_with(|| section_name(profile, range.name));
         too_deep += usize::from(open.len() >= MOST_DEPTH);
-        let parent = open.get(MOST_DEPTH - 2).or(open.last()).map_or(PathId::ROOT, |outer| outer.path);
+        let parent = open
+            .get(MOST_DEPTH - 2)
+            .or(open.last())
+            .map_or(PathId::ROOT, |outer| outer.path);
         let span = Span {
             interval: range.interval,
             path: profile.paths.child(parent, section_name),
@@ -57,7 +61,9 @@ pub fn add_nested_sections(profile: &mut Profile, mut ranges: Vec<NamedRange>) {
         profile.spans.push(span, detail);
     }
     if too_deep > 0 {
-        profile.warnings.push(Warning::NestedTooDeeply { count: too_deep });
+        profile
+            .warnings
+            .push(Warning::NestedTooDeeply { count: too_deep });
     }
 }
 

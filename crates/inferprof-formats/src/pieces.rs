@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use borsh::{BorshDeserialize, BorshSerialize};
-use inferprof_profile::{Format, Interval, Lane, LaneId, Process, ProcessId, Profile, Run, Time, Warning, file_path};
+use inferprof_profile::{
+    Format, Interval, Lane, LaneId, Process, ProcessId, Profile, Run, Time, Warning, file_path,
+};
 
 use crate::builder::{GPU_NAMES_KEY, LoadOptions, ProfileBuilder};
 use crate::error::ReadError;
@@ -12,13 +14,18 @@ use crate::identify::identify;
 use crate::input::Progress;
 use crate::place::Worker;
 use crate::reader::StoredFile;
-use crate::recording::{self, Log, LogSummary, OlderParts, STRETCH_EVENTS, Stretch, Targets, with_stretches};
+use crate::recording::{
+    self, Log, LogSummary, OlderParts, STRETCH_EVENTS, Stretch, Targets, with_stretches,
+};
 use crate::stored_run::{StoredRun, size_on_disk};
 
 /// Holds all that it takes to read one file of a run.
 #[derive(Clone, BorshSerialize, BorshDeserialize)]
 pub struct RunFile {
-    #[borsh(serialize_with = "file_path::write", deserialize_with = "file_path::read")]
+    #[borsh(
+        serialize_with = "file_path::write",
+        deserialize_with = "file_path::read"
+    )]
     pub path: PathBuf,
     worker: Worker,
     /// Only a log has older parts.
@@ -26,7 +33,13 @@ pub struct RunFile {
 }
 
 #[derive(Clone, BorshSerialize, BorshDeserialize)]
-struct OlderPart(#[borsh(serialize_with = "file_path::write", deserialize_with = "file_path::read")] PathBuf);
+struct OlderPart(
+    #[borsh(
+        serialize_with = "file_path::write",
+        deserialize_with = "file_path::read"
+    )]
+    PathBuf,
+);
 
 /// An outline is what a file holds apart from its events.
 #[derive(Default, BorshSerialize, BorshDeserialize)]
@@ -63,7 +76,10 @@ impl StoredRun {
 impl RunFile {
     pub fn bytes(&self) -> u64 {
         let older_parts = self.older_parts.iter().flatten().map(|part| &part.0);
-        older_parts.chain([&self.path]).map(|path| size_on_disk(path)).sum()
+        older_parts
+            .chain([&self.path])
+            .map(|path| size_on_disk(path))
+            .sum()
     }
 
     pub fn is_log(&self) -> bool {
@@ -108,7 +124,9 @@ impl RunFile {
         };
         let lanes = log.requests.stints.iter().map(|(_, stint)| stint.lane);
         Ok(FileOutline {
-            serving_threads: lanes.map(|lane| (lane, builder.profile.lane(lane).thread)).collect(),
+            serving_threads: lanes
+                .map(|lane| (lane, builder.profile.lane(lane).thread))
+                .collect(),
             log,
             ..FileOutline::of(&builder.profile)
         })
@@ -120,7 +138,11 @@ impl FileOutline {
         Self {
             run: profile.run.clone(),
             processes: profile.processes.clone(),
-            device_names: profile.devices.iter().map(|device| device.name.clone()).collect(),
+            device_names: profile
+                .devices
+                .iter()
+                .map(|device| device.name.clone())
+                .collect(),
             warnings: profile.warnings.clone(),
             ..Self::default()
         }
@@ -188,10 +210,18 @@ impl<'a> RunOutline<'a> {
     pub fn finish(mut self) -> Result<Profile, ReadError> {
         if self.stored.is_recording() {
             let late_sections = self.count_late_sections()?;
-            let logs: Vec<&Path> = self.stored.files.iter().map(|file| file.path.as_path()).collect();
+            let logs: Vec<&Path> = self
+                .stored
+                .files
+                .iter()
+                .map(|file| file.path.as_path())
+                .collect();
             recording::conclude(&logs, self.logs, late_sections, &mut self.profile);
         }
-        ProfileBuilder::complete_run(&mut self.profile.run, self.device_names.iter().map(String::as_str));
+        ProfileBuilder::complete_run(
+            &mut self.profile.run,
+            self.device_names.iter().map(String::as_str),
+        );
         Ok(self.profile)
     }
 

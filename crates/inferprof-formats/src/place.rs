@@ -13,7 +13,19 @@ const SAVED_TOGETHER_NS: u64 = 5_000_000_000;
 const AXES: [&str; 4] = ["DP", "PP", "TP", "EP"];
 
 /// Holds a worker's index on each of the axes along which its engine runs in parallel.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, BorshSerialize, BorshDeserialize)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    BorshSerialize,
+    BorshDeserialize,
+)]
 pub struct Coordinates([Option<u32>; AXES.len()]);
 
 impl Coordinates {

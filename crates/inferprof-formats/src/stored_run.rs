@@ -67,11 +67,19 @@ impl StoredRun {
 
     /// Loads only the files with these indexes.
     pub fn load_some(&self, indexes: &[usize], progress: Progress) -> Result<Profile, ReadError> {
-        let files: Vec<_> = indexes.iter().map(|&index| self.files[index].clone()).collect();
+        let files: Vec<_> = indexes
+            .iter()
+            .map(|&index| self.files[index].clone())
+            .collect();
         self.load_files(&files, self.options, progress)
     }
 
-    fn load_files(&self, files: &[StoredFile], options: LoadOptions, progress: Progress) -> Result<Profile, ReadError> {
+    fn load_files(
+        &self,
+        files: &[StoredFile],
+        options: LoadOptions,
+        progress: Progress,
+    ) -> Result<Profile, ReadError> {
         let mut builder = ProfileBuilder::new(self.run.clone(), options);
         (self.reader.read)(files, progress, &mut builder)?;
         Ok(builder.finish())

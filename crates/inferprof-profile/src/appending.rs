@@ -35,9 +35,7 @@ impl Profile {
         for interval in &mut self.spans.intervals[start.spans..] {
             interval.shift(offset);
         }
-        for range in &mut self.ranges[start.ranges..] {
-            range.interval.shift(offset);
-        }
+        self.ranges.shift_from(start.ranges, offset);
         for activity in &mut self.activities[start.activities..] {
             activity.interval.shift(offset);
             if let Some(launch) = &mut activity.launch {

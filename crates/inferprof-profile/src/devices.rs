@@ -9,7 +9,9 @@ use crate::lanes::ProcessId;
 row_id!(DeviceId, Device);
 
 /// Says how much a device's activities can tell about why it was idle.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, BorshSerialize, BorshDeserialize)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, BorshSerialize, BorshDeserialize,
+)]
 #[serde(rename_all = "snake_case")]
 pub enum Evidence {
     /// Every kernel and copy was recorded, with the call that launched it.

@@ -25,8 +25,19 @@ macro_rules! index_table_by {
 macro_rules! row_id {
     ($id:ident, $row:ty) => {
         #[doc = concat!("Identifies one [`", stringify!($row), "`] of a profile.")]
-        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-        #[derive(borsh::BorshSerialize, borsh::BorshDeserialize)]
+        #[derive(
+            Clone,
+            Copy,
+            Debug,
+            Default,
+            PartialEq,
+            Eq,
+            PartialOrd,
+            Ord,
+            Hash,
+            borsh::BorshSerialize,
+            borsh::BorshDeserialize,
+        )]
         pub struct $id(pub u32);
 
         impl $id {

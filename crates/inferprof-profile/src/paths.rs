@@ -11,7 +11,19 @@ use crate::names::{NameId, Names};
 pub const MOST_DEPTH: usize = 512;
 
 /// Identifies a section name under a given parent. A parent's id is always below its children's.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, BorshSerialize, BorshDeserialize)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    BorshSerialize,
+    BorshDeserialize,
+)]
 pub struct PathId(pub u32);
 
 impl PathId {

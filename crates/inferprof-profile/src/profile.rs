@@ -11,6 +11,7 @@ use crate::meanings::Meanings;
 use crate::names::{NameId, Names};
 use crate::operands::Operand;
 use crate::paths::{PathId, Paths};
+use crate::range_table::Ranges;
 use crate::ranges::{HostRange, RangeId};
 use crate::requests::Request;
 use crate::run::{Run, Source};
@@ -32,7 +33,7 @@ pub struct Profile {
     pub spans: Spans,
     pub untimed: Vec<Untimed>,
     pub summaries: Vec<Summary>,
-    pub ranges: Vec<HostRange>,
+    pub ranges: Ranges,
     pub frames: Vec<Frame>,
     /// The operands are in the order of their operators.
     pub operands: Vec<Operand>,
@@ -71,8 +72,7 @@ impl Profile {
 
     #[inline]
     pub fn add_range(&mut self, range: HostRange) -> RangeId {
-        self.ranges.push(range);
-        RangeId::new(self.ranges.len() - 1)
+        self.ranges.push(range)
     }
 
     pub fn add_frame(&mut self, frame: Frame) -> FrameId {

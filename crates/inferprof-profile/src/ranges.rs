@@ -4,7 +4,6 @@ use std::fmt;
 use std::num::NonZeroU32;
 
 use crate::frames::FrameId;
-use crate::ids::index_table_by;
 use crate::lanes::LaneId;
 use crate::names::NameId;
 use crate::time::Interval;
@@ -31,8 +30,6 @@ impl fmt::Debug for RangeId {
     }
 }
 
-index_table_by!(RangeId, HostRange);
-
 #[derive(Clone, Copy, Debug)]
 pub struct HostRange {
     pub interval: Interval,
@@ -41,7 +38,7 @@ pub struct HostRange {
     pub kind: RangeKind,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum RangeKind {
     /// The range is a call of an `nn.Module`, and is named after its class.
     Module,
@@ -86,7 +83,7 @@ pub enum RangeClass {
     Overhead,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum CallKind {
     Launch,
     GraphLaunch,
@@ -123,7 +120,7 @@ impl CallKind {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum OverheadKind {
     /// The driver loads or compiles code on its first use.
     CodeLoading,

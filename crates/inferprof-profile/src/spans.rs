@@ -34,7 +34,18 @@ pub enum SpanTime {
 }
 
 /// Says why a section that asked for GPU time has only host time.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::IntoStaticStr, BorshSerialize, BorshDeserialize)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    strum::IntoStaticStr,
+    BorshSerialize,
+    BorshDeserialize,
+)]
 #[strum(serialize_all = "snake_case")]
 pub enum HostOnly {
     NoDriver,
@@ -110,7 +121,10 @@ impl Spans {
     /// Moves the spans that `is_wanted` accepts into a table of their own.
     pub fn extract(&mut self, mut is_wanted: impl FnMut(&Span) -> bool) -> Self {
         let mut extracted = Self::default();
-        self.sift(|span| !is_wanted(span), |span, detail| extracted.push(span, detail));
+        self.sift(
+            |span| !is_wanted(span),
+            |span, detail| extracted.push(span, detail),
+        );
         extracted
     }
 
@@ -172,7 +186,9 @@ impl Spans {
     /// Visits the details, each with its row, from the row `first` on.
     pub fn details_from(&self, first: usize) -> impl Iterator<Item = (usize, &SpanDetail)> {
         let earlier = self.details.partition_point(|(row, _)| *row < first);
-        self.details[earlier..].iter().map(|(row, detail)| (*row, detail))
+        self.details[earlier..]
+            .iter()
+            .map(|(row, detail)| (*row, detail))
     }
 
     fn detail_index(&self, row: usize) -> Option<usize> {

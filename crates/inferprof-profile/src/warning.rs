@@ -13,13 +13,40 @@ use crate::{MOST_DEPTH, Nanos, Time, file_path};
 pub enum Warning {
     // Readers give these.
     #[error("{}: {flaw}", path.display())]
-    InFile { #[borsh(serialize_with = "file_path::write", deserialize_with = "file_path::read")] path: PathBuf, flaw: FileFlaw },
+    InFile {
+        #[borsh(
+            serialize_with = "file_path::write",
+            deserialize_with = "file_path::read"
+        )]
+        path: PathBuf,
+        flaw: FileFlaw,
+    },
     #[error("skipped {}: {cause}", path.display())]
-    SkippedFile { #[borsh(serialize_with = "file_path::write", deserialize_with = "file_path::read")] path: PathBuf, cause: String },
+    SkippedFile {
+        #[borsh(
+            serialize_with = "file_path::write",
+            deserialize_with = "file_path::read"
+        )]
+        path: PathBuf,
+        cause: String,
+    },
     #[error("{} is damaged: skipped {bytes} bytes", path.display())]
-    DamagedLog { #[borsh(serialize_with = "file_path::write", deserialize_with = "file_path::read")] path: PathBuf, bytes: usize },
+    DamagedLog {
+        #[borsh(
+            serialize_with = "file_path::write",
+            deserialize_with = "file_path::read"
+        )]
+        path: PathBuf,
+        bytes: usize,
+    },
     #[error("{} is cut short: read up to the cut", path.display())]
-    CutLog { #[borsh(serialize_with = "file_path::write", deserialize_with = "file_path::read")] path: PathBuf },
+    CutLog {
+        #[borsh(
+            serialize_with = "file_path::write",
+            deserialize_with = "file_path::read"
+        )]
+        path: PathBuf,
+    },
     #[error("the start of this run was deleted to keep it under INFERPROF_MAX_SIZE")]
     StartDeleted,
     #[error("{start}: {0}", start = Warning::StartDeleted)]
@@ -77,7 +104,9 @@ pub enum Warning {
         whole: Nanos,
         sections: u64,
     },
-    #[error("{what} only 2 of the {ranks} ranks: the one that waits most for its host, and the straggler or another")]
+    #[error(
+        "{what} only 2 of the {ranks} ranks: the one that waits most for its host, and the straggler or another"
+    )]
     OnlyTellingRanks { what: String, ranks: usize },
     #[error("the trace has no annotations or NVTX ranges, so its operators are shown")]
     OperatorsAsSections,
@@ -179,7 +208,10 @@ pub enum Warning {
 impl Warning {
     /// Returns whether it names its file, so that no other file of a run gives the same.
     pub fn is_about_one_file(&self) -> bool {
-        matches!(self, Self::InFile { .. } | Self::DamagedLog { .. } | Self::CutLog { .. })
+        matches!(
+            self,
+            Self::InFile { .. } | Self::DamagedLog { .. } | Self::CutLog { .. }
+        )
     }
 }
 

@@ -45,7 +45,7 @@ impl Profile {
     pub fn retain_ranges(&mut self, mut keep: impl FnMut(usize, &mut HostRange) -> bool) {
         let mut new_ids = Vec::with_capacity(self.ranges.len());
         let mut kept = 0;
-        self.ranges.retain_mut(|range| {
+        self.ranges.retain(|range| {
             let is_kept = keep(new_ids.len(), range);
             new_ids.push(is_kept.then(|| RangeId::new(kept)));
             kept += usize::from(is_kept);
@@ -149,7 +149,7 @@ mod tests {
         assert_eq!(early.launch.unwrap().interval, interval(0, 5));
         assert_eq!(early.kind.bytes(), 750);
         assert_eq!(
-            profile.ranges[late.call.unwrap()].interval,
+            profile.ranges.get(late.call.unwrap()).interval,
             interval(20, 22)
         );
         assert_eq!(profile.operands.len(), 1);

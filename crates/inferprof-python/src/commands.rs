@@ -17,7 +17,9 @@ use inferprof_query::what_if::{self, WhatIfRequest, parse_faster};
 use inferprof_query::{Executor, Sampling, Selection, Unobserved, Window, parse_time};
 use inferprof_runner::{Context, shell_arguments};
 use pyo3::exceptions::{PyFileNotFoundError, PyValueError};
-use pyo3::prelude::{Bound, FromPyObject, Py, PyAny, PyAnyMethods, PyErr, PyResult, Python, pyfunction};
+use pyo3::prelude::{
+    Bound, FromPyObject, Py, PyAny, PyAnyMethods, PyErr, PyResult, Python, pyfunction,
+};
 use pyo3::types::{PyDict, PyDictMethods};
 use regex::Regex;
 
@@ -92,7 +94,10 @@ struct Asking<'py> {
 
 impl Asking<'_> {
     /// If the executor has raised an exception, that is raised in place of the failure that followed from it.
-    fn ask(&self, question: impl FnOnce(&Context) -> PyResult<Vec<u8>> + Send) -> PyResult<Vec<u8>> {
+    fn ask(
+        &self,
+        question: impl FnOnce(&Context) -> PyResult<Vec<u8>> + Send,
+    ) -> PyResult<Vec<u8>> {
         let executor = self.executor.as_ref();
         let answer = self.py.detach(|| {
             let terminal = Terminal::default();
@@ -100,7 +105,9 @@ impl Asking<'_> {
             context.executor = executor.map(|executor| executor as &dyn Executor);
             question(&context)
         });
-        executor.and_then(PythonExecutor::take_exception).map_or(answer, Err)
+        executor
+            .and_then(PythonExecutor::take_exception)
+            .map_or(answer, Err)
     }
 }
 
@@ -108,7 +115,11 @@ impl Asking<'_> {
 fn window(arguments: &Bound<PyDict>) -> PyResult<Window> {
     let time = |name: &str| {
         let given = PyDictMethods::get_item(arguments, name)?;
-        parse(name, given.map_or(Ok(None), |value| value.extract())?, parse_time)
+        parse(
+            name,
+            given.map_or(Ok(None), |value| value.extract())?,
+            parse_time,
+        )
     };
     Ok(Window {
         start: time("start")?,
@@ -128,7 +139,11 @@ struct ReportArguments {
     process: Option<String>,
 }
 
-fn report_json(asking: &Asking, selection: Selection, arguments: ReportArguments) -> PyResult<Vec<u8>> {
+fn report_json(
+    asking: &Asking,
+    selection: Selection,
+    arguments: ReportArguments,
+) -> PyResult<Vec<u8>> {
     let request = SectionsRequest {
         selection,
         sampling: Sampling {
@@ -197,7 +212,11 @@ struct LinesArguments {
     baseline: Option<PathBuf>,
 }
 
-fn lines_json(asking: &Asking, selection: Selection, arguments: LinesArguments) -> PyResult<Vec<u8>> {
+fn lines_json(
+    asking: &Asking,
+    selection: Selection,
+    arguments: LinesArguments,
+) -> PyResult<Vec<u8>> {
     let top = parse("top", arguments.top, str::parse)?.unwrap_or(usize::MAX);
     let request = LinesRequest {
         selection,
@@ -266,7 +285,11 @@ struct WhatIfArguments {
     step: Option<String>,
 }
 
-fn what_if_json(asking: &Asking, selection: Selection, arguments: WhatIfArguments) -> PyResult<Vec<u8>> {
+fn what_if_json(
+    asking: &Asking,
+    selection: Selection,
+    arguments: WhatIfArguments,
+) -> PyResult<Vec<u8>> {
     let mut changes: Vec<_> = arguments.graph.into_iter().map(Change::Graph).collect();
     changes.extend(arguments.graph_pieces.then_some(Change::GraphPieces));
     changes.extend(arguments.no_sync.into_iter().map(Change::NoSync));

@@ -27,19 +27,28 @@ impl PythonExecutor {
     }
 
     pub fn take_exception(&self) -> Option<PyErr> {
-        self.exception.lock().unwrap_or_else(PoisonError::into_inner).take()
+        self.exception
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .take()
     }
 
     /// Returns None if `call` raises, and keeps the exception.
     fn attempt<T>(&self, call: impl FnOnce(Python) -> PyResult<T>) -> Option<T> {
-        let keep = |error| *self.exception.lock().unwrap_or_else(PoisonError::into_inner) = Some(error);
+        let keep = |error| {
+            *self
+                .exception
+                .lock()
+                .unwrap_or_else(PoisonError::into_inner) = Some(error)
+        };
         Python::attach(call).map_err(keep).ok()
     }
 }
 
 impl Executor for PythonExecutor {
     fn map(&self, jobs: Vec<Vec<u8>>) -> Box<dyn Iterator<Item = Vec<u8>> + '_> {
-        let replies = self.attempt(|py| Ok(self.map_jobs.bind(py).call1((jobs,))?.try_iter()?.unbind()));
+        let replies =
+            self.attempt(|py| Ok(self.map_jobs.bind(py).call1((jobs,))?.try_iter()?.unbind()));
         Box::new(std::iter::from_fn(move || {
             let replies = replies.as_ref()?;
             self.attempt(|py| next_reply(py, replies))?
@@ -49,5 +58,7 @@ impl Executor for PythonExecutor {
 
 fn next_reply(py: Python, replies: &Py<PyIterator>) -> PyResult<Option<Vec<u8>>> {
     let reply = replies.bind(py).clone().next();
-    reply.map(|reply| Ok(reply?.extract::<&[u8]>()?.to_vec())).transpose()
+    reply
+        .map(|reply| Ok(reply?.extract::<&[u8]>()?.to_vec()))
+        .transpose()
 }

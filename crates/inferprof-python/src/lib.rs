@@ -47,13 +47,13 @@ mod _native {
         capture::{Capture, count_captures, forget_caller, set_capture_helpers},
         collections::time_collection,
         commands::{check_readable, main, query, write_line_profiler_text},
-        executor::do_job,
         control::{
             active, adopt, child_environment, flush, flush_telemetry, gpu_trace_path, hold,
             park_threads, record_lazily, release, shared_file, start_telemetry, wind_up,
         },
         entry::Section,
         events::{annotate, mark, metric},
+        executor::do_job,
         lines::{
             add_function, note, probe_exit, probes_removed, resume_frame, suspend_frame,
             warn_about_lines,

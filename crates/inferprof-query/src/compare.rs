@@ -77,7 +77,8 @@ impl Figures {
         let mut read_side = |side: &Catalog| -> Result<Vec<RunFigures>, Error> {
             let mut figures = Vec::new();
             for stored in &side.runs {
-                let samples = gather_samples(slice::from_ref(stored), skip, sampling.window, observer)?;
+                let samples =
+                    gather_samples(slice::from_ref(stored), skip, sampling.window, observer)?;
                 figures.push(RunFigures::new(&samples, &sampling.filter));
                 warnings.extend(samples.warnings);
             }

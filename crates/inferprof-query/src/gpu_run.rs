@@ -67,7 +67,9 @@ impl GpuRequest {
         if let Some(trace) = self.trace_of_workers(&run, catalog, observer)? {
             return Ok(trace);
         }
-        run.profile.warnings.extend(load::warnings_of_latest(catalog));
+        run.profile
+            .warnings
+            .extend(load::warnings_of_latest(catalog));
         run.profile.warnings.extend(warnings);
         Ok(run)
     }
@@ -102,7 +104,12 @@ impl GpuRequest {
 
     /// Returns the trace before `latest` if only that one has GPU activities. vLLM writes a trace of its front end,
     /// which has no GPU, just after those of its workers.
-    fn trace_of_workers(&self, latest: &GpuRun, catalog: &Catalog, observer: &dyn Observer) -> Result<Option<GpuRun>, Error> {
+    fn trace_of_workers(
+        &self,
+        latest: &GpuRun,
+        catalog: &Catalog,
+        observer: &dyn Observer,
+    ) -> Result<Option<GpuRun>, Error> {
         let [.., earlier, _] = &catalog.runs[..] else {
             return Ok(None);
         };
@@ -118,7 +125,12 @@ impl GpuRequest {
     }
 
     /// Returns the kernel trace that was kept beside a recording. If that is of no use, there is a warning.
-    fn kernel_trace(&self, recording: &StoredRun, warnings: &mut Vec<Warning>, observer: &dyn Observer) -> Result<Option<GpuRun>, Error> {
+    fn kernel_trace(
+        &self,
+        recording: &StoredRun,
+        warnings: &mut Vec<Warning>,
+        observer: &dyn Observer,
+    ) -> Result<Option<GpuRun>, Error> {
         let Some(kept) = &recording.kernel_trace else {
             return Ok(None);
         };
@@ -138,7 +150,10 @@ impl GpuRequest {
         for summary in samples.runs {
             let inflation = summary.gpu_trace.and_then(|cost| cost.inflation);
             if let Some(factor) = inflation.filter(|&factor| factor >= NOTABLE_INFLATION) {
-                trace.profile.warnings.push(Warning::InflatedByTracing { factor });
+                trace
+                    .profile
+                    .warnings
+                    .push(Warning::InflatedByTracing { factor });
             }
             trace.profile.run.metadata.extend(summary.run.metadata);
         }

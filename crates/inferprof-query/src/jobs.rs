@@ -4,7 +4,10 @@ use borsh::{BorshDeserialize, BorshSerialize};
 use inferprof_analysis::gpu::{Options, RankSummary, Study};
 use inferprof_analysis::sections::{FileSamples, Gatherer};
 use inferprof_analysis::serving::Focus;
-use inferprof_formats::{Cause, FileOutline, Progress, ReadError, RunFile, STRETCH_EVENTS, has_named_sections, use_operators_as_sections};
+use inferprof_formats::{
+    Cause, FileOutline, Progress, ReadError, RunFile, STRETCH_EVENTS, has_named_sections,
+    use_operators_as_sections,
+};
 use inferprof_profile::{Format, Interval, Profile, Warning};
 
 const OTHER_VERSION: &str = "the executor's workers have another version of inferprof";
@@ -51,20 +54,38 @@ impl Job {
             ..Summary::default()
         };
         match &self.task {
-            Task::Extent => summary.extent = Some(profile.extent()).filter(|extent| *extent != Interval::default()),
-            Task::Sections { skip, focus } => summary.samples = Gatherer::skipping(*skip).of_whole(&mut profile, focus),
+            Task::Extent => {
+                summary.extent =
+                    Some(profile.extent()).filter(|extent| *extent != Interval::default())
+            }
+            Task::Sections { skip, focus } => {
+                summary.samples = Gatherer::skipping(*skip).of_whole(&mut profile, focus)
+            }
             Task::Devices(options) => summary.rank = Study::new(&profile, options).summarise(),
         }
         Ok(summary)
     }
 
-    pub fn gather_log(&self, mut gatherer: Gatherer, focus: &Focus, stretch_events: usize, progress: Progress) -> Result<Summary, ReadError> {
-        let outline = self.file.read_log(self.window, stretch_events, progress, &mut |stretch| {
-            if let Some(window) = self.window {
-                stretch.profile.cut(window);
-            }
-            gatherer.add_stretch(&mut stretch.profile, focus, stretch.is_last, stretch.serves_requests);
-        })?;
+    pub fn gather_log(
+        &self,
+        mut gatherer: Gatherer,
+        focus: &Focus,
+        stretch_events: usize,
+        progress: Progress,
+    ) -> Result<Summary, ReadError> {
+        let outline =
+            self.file
+                .read_log(self.window, stretch_events, progress, &mut |stretch| {
+                    if let Some(window) = self.window {
+                        stretch.profile.cut(window);
+                    }
+                    gatherer.add_stretch(
+                        &mut stretch.profile,
+                        focus,
+                        stretch.is_last,
+                        stretch.serves_requests,
+                    );
+                })?;
         Ok(Summary {
             outline,
             samples: gatherer.finish(),
@@ -79,7 +100,8 @@ impl Job {
 
     /// Reads what [`do_job`] has returned for this job.
     pub fn decode_reply(&self, reply: &[u8]) -> Result<Summary, ReadError> {
-        let reply: Result<Summary, String> = borsh::from_slice(reply).unwrap_or_else(|_| Err(OTHER_VERSION.into()));
+        let reply: Result<Summary, String> =
+            borsh::from_slice(reply).unwrap_or_else(|_| Err(OTHER_VERSION.into()));
         reply.map_err(|message| ReadError {
             path: self.file.path.clone(),
             cause: Cause::Unreadable(message),
@@ -90,7 +112,9 @@ impl Job {
 /// Does a job that an [`Executor`](crate::Executor) has brought to this process, and returns the reply.
 pub fn do_job(job: &[u8]) -> Vec<u8> {
     let reply = match borsh::from_slice::<Job>(job) {
-        Ok(job) => job.run(&|_| ()).map_err(|error| format!("{}, on a worker of the executor", error.cause)),
+        Ok(job) => job
+            .run(&|_| ())
+            .map_err(|error| format!("{}, on a worker of the executor", error.cause)),
         Err(_) => Err(OTHER_VERSION.to_owned()),
     };
     let failure = |error: std::io::Error| borsh::to_vec(&Err::<(), _>(error.to_string()));

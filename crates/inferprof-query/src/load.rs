@@ -44,7 +44,9 @@ impl Part {
 
     /// Returns where to cut a recording, if anywhere.
     pub(crate) fn cut_of(&self, stored: &StoredRun) -> Result<Option<Cut>, Error> {
-        let limit = self.most_sections.filter(|most| stored.bytes() > most * LEAST_SECTION_BYTES);
+        let limit = self
+            .most_sections
+            .filter(|most| stored.bytes() > most * LEAST_SECTION_BYTES);
         if self.window.is_whole() && limit.is_none() {
             return Ok(None);
         }
@@ -54,7 +56,9 @@ impl Part {
         if !self.window.is_whole() {
             return self.window.place(calendar.extent()).map(Some);
         }
-        let Some((sections, last)) = limit.and_then(|most| Some((most, calendar.last_holding(most)?))) else {
+        let Some((sections, last)) =
+            limit.and_then(|most| Some((most, calendar.last_holding(most)?)))
+        else {
             return Ok(None);
         };
         let window = Window {
@@ -82,7 +86,11 @@ pub struct Loaded {
     pub has_activities: bool,
 }
 
-pub(crate) fn with_progress<T>(total_bytes: u64, observer: &dyn Observer, read: impl FnOnce(inferprof_formats::Progress) -> T) -> T {
+pub(crate) fn with_progress<T>(
+    total_bytes: u64,
+    observer: &dyn Observer,
+    read: impl FnOnce(inferprof_formats::Progress) -> T,
+) -> T {
     observer.progress(Progress::Started { total_bytes });
     let result = read(&|more_bytes| observer.progress(Progress::Read { more_bytes }));
     observer.progress(Progress::Finished);
@@ -91,19 +99,25 @@ pub(crate) fn with_progress<T>(total_bytes: u64, observer: &dyn Observer, read: 
 
 /// Reads all of one run.
 pub fn run(stored: &StoredRun, observer: &dyn Observer) -> Result<Profile, ReadError> {
-    with_progress(stored.bytes(), observer, |progress| stored.load_with(progress))
+    with_progress(stored.bytes(), observer, |progress| {
+        stored.load_with(progress)
+    })
 }
 
 /// Reads the line timings of one run, without its sections.
 pub fn lines(stored: &StoredRun, observer: &dyn Observer) -> Result<Profile, ReadError> {
-    with_progress(stored.bytes(), observer, |progress| stored.load_lines(progress))
+    with_progress(stored.bytes(), observer, |progress| {
+        stored.load_lines(progress)
+    })
 }
 
 /// Reads a part of one run. Of a recording, the rest is never read.
 pub fn part(stored: &StoredRun, part: Part, observer: &dyn Observer) -> Result<Loaded, Error> {
     let mut cut = part.cut_of(stored)?;
     let mut profile = match &cut {
-        Some(cut) => with_progress(stored.bytes(), observer, |progress| stored.load_window(cut.interval, progress))?,
+        Some(cut) => with_progress(stored.bytes(), observer, |progress| {
+            stored.load_window(cut.interval, progress)
+        })?,
         None => run(stored, observer)?,
     };
     if cut.is_none() && !part.window.is_whole() {
@@ -129,7 +143,11 @@ pub fn latest(catalog: &Catalog, wanted: Part, observer: &dyn Observer) -> Resul
 }
 
 pub(crate) fn warnings_of_latest(catalog: &Catalog) -> impl Iterator<Item = Warning> {
-    catalog.warnings.iter().cloned().chain(choice_of_latest(catalog))
+    catalog
+        .warnings
+        .iter()
+        .cloned()
+        .chain(choice_of_latest(catalog))
 }
 
 /// Returns the warning that the latest run was chosen, if there were others.

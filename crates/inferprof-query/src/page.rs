@@ -156,7 +156,9 @@ fn samples_of(
     sampling: &Sampling,
     observer: &dyn Observer,
 ) -> Result<Samples, Error> {
-    let is_whole = |only: &StoredRun| only.run.id == loaded.run.id && only.files.len() == 1 && !only.is_recording();
+    let is_whole = |only: &StoredRun| {
+        only.run.id == loaded.run.id && only.files.len() == 1 && !only.is_recording()
+    };
     let whole = matches!(runs, [only] if is_whole(only)).then_some(loaded);
     let skip = sampling.samples_to_skip(&[runs], observer)?.unwrap_or(0);
     let Some(whole) = whole else {

@@ -19,19 +19,30 @@ pub(crate) fn jobs(stored: &StoredRun, cut: Option<&Cut>, task: &Task) -> Vec<Jo
 }
 
 /// A window counts from the first event of any rank, so placing it takes a pass over all the traces.
-pub(crate) fn place_window(stored: &StoredRun, window: Window, observer: &dyn Observer) -> Result<Option<Cut>, Error> {
+pub(crate) fn place_window(
+    stored: &StoredRun,
+    window: Window,
+    observer: &dyn Observer,
+) -> Result<Option<Cut>, Error> {
     if window.is_whole() {
         return Ok(None);
     }
     let extents = workers::map(&jobs(stored, None, &Task::Extent), observer, |summaries| {
-        summaries.map(|summary| Ok(summary?.extent)).collect::<Result<Vec<_>, _>>()
+        summaries
+            .map(|summary| Ok(summary?.extent))
+            .collect::<Result<Vec<_>, _>>()
     })?;
     let extent = extents.into_iter().flatten().reduce(Interval::hull);
     window.place(extent.unwrap_or_default()).map(Some)
 }
 
 /// Summarises every rank, and then loads the two that tell the most.
-pub(crate) fn load(stored: &StoredRun, window: Window, options: &Options, observer: &dyn Observer) -> Result<(Loaded, Cluster), Error> {
+pub(crate) fn load(
+    stored: &StoredRun,
+    window: Window,
+    options: &Options,
+    observer: &dyn Observer,
+) -> Result<(Loaded, Cluster), Error> {
     let cut = place_window(stored, window, observer)?;
     let origin = cut.as_ref().map(|cut| cut.origin);
     let task = Task::Devices(Options {
@@ -53,7 +64,9 @@ pub(crate) fn load(stored: &StoredRun, window: Window, options: &Options, observ
 
     let telling = cluster.telling_ranks();
     let bytes = telling.iter().map(|&index| jobs[index].file.bytes()).sum();
-    let mut profile = with_progress(bytes, observer, |progress| stored.load_some(&telling, progress))?;
+    let mut profile = with_progress(bytes, observer, |progress| {
+        stored.load_some(&telling, progress)
+    })?;
     let outline = outline.finish()?;
     profile.run.metadata = outline.run.metadata;
     profile.warnings = outline.warnings;

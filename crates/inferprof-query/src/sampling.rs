@@ -77,7 +77,10 @@ impl Sampling {
                 if self.is_read_by_file(stored) {
                     self.add_files(stored, cuts.next().flatten(), summaries, &mut samples)?;
                 } else {
-                    self.add(load::part(stored, Part::exactly(self.window), observer)?.profile, &mut samples)?;
+                    self.add(
+                        load::part(stored, Part::exactly(self.window), observer)?.profile,
+                        &mut samples,
+                    )?;
                 }
             }
             Ok(())
@@ -87,10 +90,17 @@ impl Sampling {
 
     /// A single trace with a window is loaded here, since placing the window would otherwise read it twice.
     fn is_read_by_file(&self, stored: &StoredRun) -> bool {
-        stored.is_recording() || stored.is_trace() && (stored.files.len() > 1 || self.window.is_whole())
+        stored.is_recording()
+            || stored.is_trace() && (stored.files.len() > 1 || self.window.is_whole())
     }
 
-    fn add_files(&self, stored: &StoredRun, cut: Option<Cut>, summaries: Summaries, samples: &mut Samples) -> Result<(), Error> {
+    fn add_files(
+        &self,
+        stored: &StoredRun,
+        cut: Option<Cut>,
+        summaries: Summaries,
+        samples: &mut Samples,
+    ) -> Result<(), Error> {
         let mut run = RunPool::new(samples);
         let mut outline = RunOutline::new(stored);
         for summary in summaries.take(stored.files.len()) {
@@ -117,9 +127,13 @@ impl Sampling {
     }
 
     fn finish_run(&self, run: RunPool, outline: &Profile) -> Result<(), Error> {
-        self.focus.chosen_processes(outline).map_err(Error::NotInRun)?;
+        self.focus
+            .chosen_processes(outline)
+            .map_err(Error::NotInRun)?;
         let phases = run.phases.iter().map(String::as_str);
-        self.focus.check_phase_among(phases).map_err(Error::NotInRun)?;
+        self.focus
+            .check_phase_among(phases)
+            .map_err(Error::NotInRun)?;
         run.finish(outline);
         Ok(())
     }
@@ -145,11 +159,17 @@ impl Sampling {
     }
 }
 
-fn usual_warm_up(runs: &[StoredRun], window: Window, observer: &dyn Observer) -> Result<usize, Error> {
+fn usual_warm_up(
+    runs: &[StoredRun],
+    window: Window,
+    observer: &dyn Observer,
+) -> Result<usize, Error> {
     let mut warm_ups = Vec::new();
     for stored in runs {
         let mut window = window;
-        if window.is_whole() && let Some(calendar) = stored.calendar()? {
+        if window.is_whole()
+            && let Some(calendar) = stored.calendar()?
+        {
             window.end = calendar.first_holding(SECTIONS_FOR_WARM_UP);
         }
         let samples = gather_samples(slice::from_ref(stored), 0, window, observer)?;
@@ -172,7 +192,8 @@ pub fn gather_samples(
             let run = stored.run.id.clone();
             return Err(Error::WindowWithoutTimes { run });
         }
-        let mut profile = with_sections(load::part(stored, Part::exactly(window), observer)?.profile);
+        let mut profile =
+            with_sections(load::part(stored, Part::exactly(window), observer)?.profile);
         drop_presets_idle(&mut profile);
         samples.add_sections(&profile);
     }

@@ -1,7 +1,7 @@
 //! Without a GPU trace: does the way that throughput scales with the batch size point to the host or to the GPU?
 
-use inferprof_analysis::gpu::scaling::Scaling;
 use inferprof_analysis::gpu::Options;
+use inferprof_analysis::gpu::scaling::Scaling;
 use inferprof_profile::Warning;
 
 use crate::gpu_run::GpuRequest;
@@ -31,8 +31,12 @@ pub fn answer(request: &ScalingRequest, observer: &dyn Observer) -> Result<Scali
     let mut points = Vec::new();
     let mut warnings = Vec::new();
     for batch in &request.batches {
-        let run = GpuRequest::usual(&request.options).latest(&batch.selection.select(observer)?, observer)?;
-        points.push(run.study().scaling_point(batch.size, request.metric.as_deref()));
+        let run = GpuRequest::usual(&request.options)
+            .latest(&batch.selection.select(observer)?, observer)?;
+        points.push(
+            run.study()
+                .scaling_point(batch.size, request.metric.as_deref()),
+        );
         warnings.extend(run.profile.warnings);
     }
     let scaling = Scaling::new(points).map_err(|lack| Error::CannotScale {

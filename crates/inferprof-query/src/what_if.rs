@@ -1,7 +1,7 @@
 //! What would a fix gain?
 
-use inferprof_analysis::gpu::replay::{Change, Refusal, Replayer, WhatIf};
 use inferprof_analysis::gpu::Options;
+use inferprof_analysis::gpu::replay::{Change, Refusal, Replayer, WhatIf};
 use inferprof_formats::LoadOptions;
 use inferprof_profile::Profile;
 use regex::Regex;

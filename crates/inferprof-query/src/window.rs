@@ -43,7 +43,11 @@ impl Window {
             return Err(Error::WindowPastEnd { whole });
         }
         // The extent of a recording comes from its index, whose times may be a little off.
-        let start = if from == Nanos::ZERO { Time(i64::MIN) } else { extent.start + from };
+        let start = if from == Nanos::ZERO {
+            Time(i64::MIN)
+        } else {
+            extent.start + from
+        };
         let end = self.end.map_or(Time(i64::MAX), |end| extent.start + end);
         let to = self.end.unwrap_or(whole).min(whole);
         Ok(Cut {

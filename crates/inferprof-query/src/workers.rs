@@ -38,7 +38,11 @@ pub(crate) fn map<T>(
     merged
 }
 
-fn on_threads<T>(jobs: &[Job], read: &(dyn Fn(u64) + Sync), merge: impl FnOnce(Summaries) -> T) -> T {
+fn on_threads<T>(
+    jobs: &[Job],
+    read: &(dyn Fn(u64) + Sync),
+    merge: impl FnOnce(Summaries) -> T,
+) -> T {
     let width = jobs_at_a_time(jobs);
     if width <= 1 {
         return merge(&mut jobs.iter().map(|job| Ok(job.run(read)?)));
@@ -49,7 +53,10 @@ fn on_threads<T>(jobs: &[Job], read: &(dyn Fn(u64) + Sync), merge: impl FnOnce(S
         merge(&mut std::iter::from_fn(|| {
             let starting = waiting.by_ref().take(width - running.len());
             running.extend(starting.map(|job| scope.spawn(|| job.run(read))));
-            let outcome = running.pop_front()?.join().unwrap_or_else(|panic| resume_unwind(panic));
+            let outcome = running
+                .pop_front()?
+                .join()
+                .unwrap_or_else(|panic| resume_unwind(panic));
             Some(outcome.map_err(Error::from))
         }))
     })
@@ -63,5 +70,7 @@ fn jobs_at_a_time(jobs: &[Job]) -> usize {
     let traces = jobs.iter().filter(|job| !job.file.is_log());
     let largest = traces.map(|job| job.file.bytes()).max().unwrap_or(0);
     let fitting = room_for_tables() / (largest * TABLE_BYTES_FOR_EACH_BYTE).max(1);
-    thread::available_parallelism().map_or(1, usize::from).min(fitting as usize)
+    thread::available_parallelism()
+        .map_or(1, usize::from)
+        .min(fitting as usize)
 }

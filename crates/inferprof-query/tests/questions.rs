@@ -146,7 +146,9 @@ fn a_window_counts_from_the_first_event_and_must_hold_something() {
             selection: Selection::all_in(&path),
             window: Window {
                 start: parse_time(start).ok(),
-                end: parse_time(end).ok(), last: None },
+                end: parse_time(end).ok(),
+                last: None,
+            },
             subject: Subject::Run,
         };
         export::answer(&request, &Unobserved).map(|result| result.profile)

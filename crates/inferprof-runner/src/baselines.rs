@@ -33,7 +33,8 @@ pub fn save(
     // The first run describes the baseline, and dates each run that has no time of its own.
     let mut first: Option<Run> = None;
     for stored in runs {
-        let mut samples = gather_samples(slice::from_ref(stored), skip, Window::default(), context)?;
+        let mut samples =
+            gather_samples(slice::from_ref(stored), skip, Window::default(), context)?;
         let run = &mut samples.runs[0].run;
         if skip > 0 {
             run.metadata

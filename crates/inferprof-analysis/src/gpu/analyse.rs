@@ -5,13 +5,13 @@ use inferprof_profile::{Evidence, Nanos, RangeClass, Time, Warning};
 use super::blame::{Blame, Stacks};
 use super::cluster::{Cluster, DeviceSummary, RankSummary};
 use super::conclusion::Caveat;
+use super::devices::StudiedDevice;
 use super::efficiency::top_operators;
 use super::findings::{Cause, Finding, RuleInput, apply_rules};
 use super::host_overhead::HostOverhead;
 use super::replay::{Replayer, remedy_for};
 use super::result::{Analysis, DeviceReport, Headline};
 use super::rounds::Rounds;
-use super::devices::StudiedDevice;
 use super::study::Study;
 use super::thresholds::{LULL, MAJORITY, MOST_FINDINGS, NOTABLE_TAIL};
 use super::verdict::{Balance, Verdict};
@@ -65,8 +65,11 @@ impl Study<'_> {
             return analysis;
         };
         // Blame is the slowest part, so it is worked out again only where it would differ.
-        let blame = whole_blame.filter(|_| device.scope.pieces() == device.timeline.whole().pieces());
-        let blame = blame.unwrap_or_else(|| Blame::new(&stacks, &device.timeline, &device.scope, self.options.by));
+        let blame =
+            whole_blame.filter(|_| device.scope.pieces() == device.timeline.whole().pieces());
+        let blame = blame.unwrap_or_else(|| {
+            Blame::new(&stacks, &device.timeline, &device.scope, self.options.by)
+        });
         let headline = headline(device, &blame, self.origin());
         let mut findings = self.findings(device, &stacks, blame, cluster.waiting_of(&device.id));
         analysis.caveats = Caveat::all(device.steady.verdict, &findings, headline.with_stacks);
@@ -84,7 +87,11 @@ impl Study<'_> {
     }
 
     /// The blame over the deciding device's whole window is left in `main_blame`.
-    fn summarise_with<'a>(&'a self, stacks: &'a Stacks, main_blame: &mut Option<Blame<'a>>) -> RankSummary {
+    fn summarise_with<'a>(
+        &'a self,
+        stacks: &'a Stacks,
+        main_blame: &mut Option<Blame<'a>>,
+    ) -> RankSummary {
         let origin = self.origin();
         let main = self.main_device();
         let mut devices = Vec::new();

@@ -54,7 +54,11 @@ impl Cluster {
         };
         let mut all = Vec::new();
         for (source, rank) in ranks.into_iter().enumerate() {
-            all.extend(rank.devices.into_iter().map(|device| (source, rank.origin, device)));
+            all.extend(
+                rank.devices
+                    .into_iter()
+                    .map(|device| (source, rank.origin, device)),
+            );
         }
         all.sort_by_key(|(.., device)| (device.report.device.rank, device.report.device.index));
         let ids = device_ids(all.iter().map(|(.., device)| &device.report.device));
@@ -78,7 +82,11 @@ impl Cluster {
         self.waiting = waiting_for_ranks(rounds);
         for ((report, waiting), rounds) in self.devices.iter_mut().zip(&self.waiting).zip(rounds) {
             if let Some(waiting) = waiting {
-                let collectives: IntervalSet = rounds.collectives.iter().map(|each| each.interval).collect();
+                let collectives: IntervalSet = rounds
+                    .collectives
+                    .iter()
+                    .map(|each| each.interval)
+                    .collect();
                 report.collective_wait_ns = Some(waiting.length());
                 report.collective_transfer_ns = Some(collectives.subtract(waiting).length());
             }
@@ -89,10 +97,21 @@ impl Cluster {
     ///
     /// One has the device that decides the verdict. The other has the straggler, or else any other device.
     pub fn telling_ranks(&self) -> Vec<usize> {
-        let balances = self.devices.iter().map(|device| (&device.figures, &device.steady));
+        let balances = self
+            .devices
+            .iter()
+            .map(|device| (&device.figures, &device.steady));
         let deciding = most_starved(balances).map_or(0, |device| self.sources[device]);
-        let is_straggler = |device: &DeviceReport| self.straggler.as_ref().is_some_and(|found| found.device == device.id);
-        let straggler = self.devices.iter().position(is_straggler).map(|device| self.sources[device]);
+        let is_straggler = |device: &DeviceReport| {
+            self.straggler
+                .as_ref()
+                .is_some_and(|found| found.device == device.id)
+        };
+        let straggler = self
+            .devices
+            .iter()
+            .position(is_straggler)
+            .map(|device| self.sources[device]);
         let mut others = straggler.into_iter().chain(self.sources.iter().copied());
         let mut chosen = vec![deciding];
         chosen.extend(others.find(|&other| other != deciding));

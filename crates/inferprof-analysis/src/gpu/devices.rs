@@ -41,13 +41,20 @@ impl<'a> StudiedDevice<'a> {
 }
 
 /// Returns the position of the device with the largest host share in its steady steps, and of equals the first.
-pub fn most_starved<'a>(devices: impl Iterator<Item = (&'a Figures, &'a Balance)>) -> Option<usize> {
+pub fn most_starved<'a>(
+    devices: impl Iterator<Item = (&'a Figures, &'a Balance)>,
+) -> Option<usize> {
     // A device that only gets a few copies would always look starved, so those that compute rank above it.
     let starvation = devices.map(|(figures, steady)| {
-        let computes = figures.kinds.keys().any(|class| matches!(class, ActivityClass::Graph | ActivityClass::Kernel));
+        let computes = figures
+            .kinds
+            .keys()
+            .any(|class| matches!(class, ActivityClass::Graph | ActivityClass::Kernel));
         (computes, steady.host_share())
     });
-    let most = starvation.enumerate().min_by(|(_, a), (_, b)| b.partial_cmp(a).unwrap_or(Ordering::Equal));
+    let most = starvation
+        .enumerate()
+        .min_by(|(_, a), (_, b)| b.partial_cmp(a).unwrap_or(Ordering::Equal));
     most.map(|(position, _)| position)
 }
 

@@ -68,7 +68,7 @@ pub fn top_operators(timeline: &Timeline, scope: &IntervalSet) -> Vec<OperatorEf
 
     let mut totals = BTreeMap::<Signature, Total>::new();
     for operands in profile.operands.chunk_by(|a, b| a.operator == b.operator) {
-        let operator = &profile.ranges[operands[0].operator];
+        let operator = profile.ranges.get(operands[0].operator);
         let described = profile
             .meanings
             .arithmetic(operator.name)

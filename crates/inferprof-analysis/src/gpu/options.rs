@@ -30,5 +30,6 @@ fn write_pattern(pattern: &Option<Regex>, out: &mut impl io::Write) -> io::Resul
 
 fn read_pattern(input: &mut impl io::Read) -> io::Result<Option<Regex>> {
     let text = Option::<String>::deserialize_reader(input)?;
-    text.map(|text| Regex::new(&text).map_err(io::Error::other)).transpose()
+    text.map(|text| Regex::new(&text).map_err(io::Error::other))
+        .transpose()
 }

@@ -27,10 +27,12 @@ pub struct Rounds {
 impl Rounds {
     pub fn of(device: &StudiedDevice) -> Self {
         let names = &device.timeline.profile.names;
-        let collectives = collectives_of(device).into_iter().map(|activity| Collective {
-            name: FxBuildHasher.hash_one(&names[activity.name]),
-            interval: activity.interval,
-        });
+        let collectives = collectives_of(device)
+            .into_iter()
+            .map(|activity| Collective {
+                name: FxBuildHasher.hash_one(&names[activity.name]),
+                interval: activity.interval,
+            });
         let steps = device.steps.iter().flat_map(|steps| &steps.all);
         Self {
             replica: device.timeline.device.replica,

@@ -76,9 +76,16 @@ impl Straggler {
 fn lateness(basis: Basis, device: &Rounds) -> Vec<Nanos> {
     match basis {
         Basis::Collectives => {
-            let mut intervals: Vec<_> = device.collectives.iter().map(|collective| collective.interval).collect();
+            let mut intervals: Vec<_> = device
+                .collectives
+                .iter()
+                .map(|collective| collective.interval)
+                .collect();
             intervals.sort_by_key(|interval| interval.start);
-            intervals.iter().map(|interval| Nanos::ZERO - interval.length()).collect()
+            intervals
+                .iter()
+                .map(|interval| Nanos::ZERO - interval.length())
+                .collect()
         }
         Basis::StepTimes => device.step_lengths.clone(),
         Basis::HostTime => vec![device.host_time],

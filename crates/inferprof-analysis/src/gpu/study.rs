@@ -24,7 +24,10 @@ impl<'a> Study<'a> {
     pub fn new(profile: &'a Profile, options: &'a Options) -> Self {
         let timelines = Timeline::all(profile);
         let mut devices = Vec::new();
-        for (id, timeline) in device_ids(timelines.iter().map(|timeline| timeline.device)).into_iter().zip(timelines) {
+        for (id, timeline) in device_ids(timelines.iter().map(|timeline| timeline.device))
+            .into_iter()
+            .zip(timelines)
+        {
             devices.push(StudiedDevice::new(id, timeline, options));
         }
         let host_steps = if devices.is_empty() {
@@ -56,7 +59,10 @@ impl<'a> Study<'a> {
 
     /// Returns the device with the largest host share, and of equals the first.
     pub(super) fn main_device(&self) -> Option<&StudiedDevice<'a>> {
-        let balances = self.devices.iter().map(|device| (&device.timeline.figures, &device.steady));
+        let balances = self
+            .devices
+            .iter()
+            .map(|device| (&device.timeline.figures, &device.steady));
         Some(&self.devices[most_starved(balances)?])
     }
 
@@ -79,7 +85,10 @@ impl<'a> Study<'a> {
 
     /// Returns the time from which the times in results count.
     pub(super) fn origin(&self) -> Time {
-        let origin = self.cluster.and_then(|cluster| cluster.origin).or(self.options.origin);
+        let origin = self
+            .cluster
+            .and_then(|cluster| cluster.origin)
+            .or(self.options.origin);
         origin.unwrap_or_else(|| self.profile.extent().start)
     }
 

@@ -8,7 +8,9 @@ use super::thresholds::{MAJORITY, Thresholds};
 use crate::interval_set::IntervalSet;
 use crate::timeline::Timeline;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, strum::Display, BorshSerialize, BorshDeserialize)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Serialize, strum::Display, BorshSerialize, BorshDeserialize,
+)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Verdict {
@@ -59,11 +61,11 @@ pub struct Balance {
 impl Balance {
     pub(super) fn new(timeline: &Timeline, scope: &IntervalSet, thresholds: &Thresholds) -> Self {
         let window_ns = scope.length();
-        let host_ns = timeline.host.intersect(scope).length();
-        let unexplained_ns = timeline.unexplained.intersect(scope).length();
+        let host_ns = scope.common_length(&timeline.host);
+        let unexplained_ns = scope.common_length(&timeline.unexplained);
         let evidence = timeline.device.evidence;
         let knows_speedup = host_ns < window_ns && evidence != Evidence::EventPairs;
-        let doubtful_ns = timeline.doubtful.intersect(scope).length();
+        let doubtful_ns = scope.common_length(&timeline.doubtful);
         let verdict = if timeline.lost.share() > MAJORITY {
             Verdict::Inconclusive
         } else {

@@ -199,11 +199,13 @@ fn copies<'a>(activities: impl Iterator<Item = &'a Activity>) -> Vec<CopyTotal> 
         };
         let direction = <&str>::from(direction);
         let pageable = copy.kind.is_pageable_copy();
-        let total = totals.entry((direction, pageable)).or_insert_with(|| CopyTotal {
-            direction: direction.to_owned(),
-            pageable,
-            ..CopyTotal::default()
-        });
+        let total = totals
+            .entry((direction, pageable))
+            .or_insert_with(|| CopyTotal {
+                direction: direction.to_owned(),
+                pageable,
+                ..CopyTotal::default()
+            });
         total.count += 1;
         total.bytes = total.bytes.saturating_add(copy.kind.bytes());
         total.ns += copy.interval.length();

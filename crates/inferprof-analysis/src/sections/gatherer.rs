@@ -52,7 +52,13 @@ impl Gatherer {
     }
 
     /// Adds what `focus` asks for of a stretch, whose events it uses up. Past a limit, durations are condensed.
-    pub fn add_stretch(&mut self, profile: &mut Profile, focus: &Focus, is_last: bool, serves_requests: bool) {
+    pub fn add_stretch(
+        &mut self,
+        profile: &mut Profile,
+        focus: &Focus,
+        is_last: bool,
+        serves_requests: bool,
+    ) {
         self.seam.join(profile, is_last);
         // A request passes through all the phases and processes.
         if serves_requests {
@@ -60,12 +66,19 @@ impl Gatherer {
         }
         focus.keep_processes(profile);
         let phases: BTreeSet<_> = profile.step_ends.iter().map(|step| step.phase).collect();
-        self.samples.phases.extend(phases.into_iter().map(|phase| profile.names[phase].to_owned()));
+        self.samples.phases.extend(
+            phases
+                .into_iter()
+                .map(|phase| profile.names[phase].to_owned()),
+        );
         focus.keep_phase(profile);
         self.add_steps(profile, is_last);
         self.add_sections(profile);
         if self.spans > MOST_EXACT {
-            self.samples.sections.iter_mut().for_each(SectionSamples::condense);
+            self.samples
+                .sections
+                .iter_mut()
+                .for_each(SectionSamples::condense);
             self.samples.steps.condense();
         }
     }
@@ -92,7 +105,9 @@ impl Gatherer {
             let name = profile.names[profile.paths.name(path)].to_owned();
             samples.paths.push((profile.paths.parent(path), name));
         }
-        samples.sections.resize_with(profile.paths.table_len(), SectionSamples::default);
+        samples
+            .sections
+            .resize_with(profile.paths.table_len(), SectionSamples::default);
         samples.metrics.add(profile);
         samples.tally.add(RunTally::of(profile));
         self.add_spans(profile);
@@ -108,14 +123,30 @@ impl Gatherer {
         let rank_of = |row: usize| profile.process(profile.lane(spans.lanes[row]).process).rank;
         let mut next = 0;
         for warm_row in self.warm_ups.find(profile) {
-            add_rows(profile, next..warm_row, &self_times, &mut self.samples.sections);
+            add_rows(
+                profile,
+                next..warm_row,
+                &self_times,
+                &mut self.samples.sections,
+            );
             let span = spans.get(warm_row);
-            let warm_up = self.warm_ups.samples(profile.lane(span.lane).process, span.path);
+            let warm_up = self
+                .warm_ups
+                .samples(profile.lane(span.lane).process, span.path);
             warm_up.add_span(span.interval.length(), self_times[warm_row]);
-            warm_up.add_extras(span.interval.length(), spans.detail(warm_row), rank_of(warm_row));
+            warm_up.add_extras(
+                span.interval.length(),
+                spans.detail(warm_row),
+                rank_of(warm_row),
+            );
             next = warm_row + 1;
         }
-        add_rows(profile, next..spans.len(), &self_times, &mut self.samples.sections);
+        add_rows(
+            profile,
+            next..spans.len(),
+            &self_times,
+            &mut self.samples.sections,
+        );
     }
 
     /// Adds the sections that have no start times: lists of durations, and summaries.
@@ -151,19 +182,34 @@ impl Gatherer {
 }
 
 /// Few runs have details or ranks, so those get a pass of their own and do not slow the first one down.
-fn add_rows(profile: &Profile, rows: Range<usize>, self_times: &[Nanos], sections: &mut [SectionSamples]) {
+fn add_rows(
+    profile: &Profile,
+    rows: Range<usize>,
+    self_times: &[Nanos],
+    sections: &mut [SectionSamples],
+) {
     let spans = &profile.spans;
-    let times = spans.intervals[rows.clone()].iter().zip(&self_times[rows.clone()]);
+    let times = spans.intervals[rows.clone()]
+        .iter()
+        .zip(&self_times[rows.clone()]);
     for (path, (interval, &self_time)) in spans.paths[rows.clone()].iter().zip(times) {
         sections[path.index()].add_span(interval.length(), self_time);
     }
     let mut details = spans.details_from(rows.start).peekable();
-    if rows.is_empty() || details.peek().is_none() && profile.processes.iter().all(|process| process.rank.is_none()) {
+    if rows.is_empty()
+        || details.peek().is_none()
+            && profile
+                .processes
+                .iter()
+                .all(|process| process.rank.is_none())
+    {
         return;
     }
     for row in rows {
         let span = spans.get(row);
-        let detail = details.next_if(|(of_row, _)| *of_row == row).map(|(_, detail)| detail);
+        let detail = details
+            .next_if(|(of_row, _)| *of_row == row)
+            .map(|(_, detail)| detail);
         let rank = profile.process(profile.lane(span.lane).process).rank;
         sections[span.path.index()].add_extras(span.interval.length(), detail, rank);
     }

@@ -35,7 +35,11 @@ pub fn self_times(profile: &Profile, waiting: &mut Waiting) -> Option<Vec<Nanos>
     for ((&lane, &path), &span) in spans.lanes.iter().zip(&spans.paths).zip(&spans.intervals) {
         let (own, parent) = match recent[path.index()] {
             Some((known, indexes)) if known == lane => indexes,
-            _ => recent[path.index()].insert((lane, places.find(profile, lane, path)?)).1,
+            _ => {
+                recent[path.index()]
+                    .insert((lane, places.find(profile, lane, path)?))
+                    .1
+            }
         };
         let own = &mut places.open[own as usize];
         if own.since < span.start || own.until > span.end {
@@ -59,7 +63,10 @@ pub fn self_times(profile: &Profile, waiting: &mut Waiting) -> Option<Vec<Nanos>
         let Open { covered, until, .. } = open[index as usize];
         waiting.remove(&place);
         if covered > Nanos::ZERO && place.1 != PathId::ROOT {
-            waiting.insert(place, vec![Interval::new(until + (Nanos::ZERO - covered), until)]);
+            waiting.insert(
+                place,
+                vec![Interval::new(until + (Nanos::ZERO - covered), until)],
+            );
         }
     }
     Some(times)
@@ -76,7 +83,12 @@ impl Places<'_> {
     #[cold]
     fn find(&mut self, profile: &Profile, lane: LaneId, path: PathId) -> Option<(u32, u32)> {
         let is_alone = profile.lane(lane).parent.is_none();
-        is_alone.then(|| (self.index_of((lane, path)), self.index_of((lane, profile.paths.parent(path)))))
+        is_alone.then(|| {
+            (
+                self.index_of((lane, path)),
+                self.index_of((lane, profile.paths.parent(path))),
+            )
+        })
     }
 
     fn index_of(&mut self, place: Place) -> u32 {

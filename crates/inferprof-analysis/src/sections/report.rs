@@ -76,8 +76,13 @@ impl SectionReport {
     /// Returns whether there were so many samples that some percentiles come from a sketch.
     pub fn is_sketched(&self) -> bool {
         let of_sections = self.sections().map(|(_, section)| section.host);
-        let of_requests = self.requests.iter().flat_map(|requests| requests.inter_token);
-        let mut all = of_sections.chain(self.steps.iter().map(|phase| phase.time)).chain(of_requests);
+        let of_requests = self
+            .requests
+            .iter()
+            .flat_map(|requests| requests.inter_token);
+        let mut all = of_sections
+            .chain(self.steps.iter().map(|phase| phase.time))
+            .chain(of_requests);
         all.any(|time| time.is_sketched)
     }
 

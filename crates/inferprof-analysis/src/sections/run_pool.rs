@@ -7,8 +7,8 @@ use inferprof_profile::{PathId, Profile, Warning};
 use super::gatherer::{FileSamples, Gatherer};
 use super::metrics::RunMetrics;
 use super::run_summary::{RunSummary, RunTally};
-use super::section_samples::{RankTotal, SectionSamples};
 use super::samples::Samples;
+use super::section_samples::{RankTotal, SectionSamples};
 use crate::durations::MOST_EXACT;
 use crate::serving::ServingSteps;
 
@@ -46,13 +46,16 @@ impl<'a> RunPool<'a> {
             pooled_paths.push(self.pool.paths.child(pooled_paths[parent.index()], name));
         }
         let length = self.pool.paths.table_len();
-        self.pool.sections.resize_with(length, SectionSamples::default);
+        self.pool
+            .sections
+            .resize_with(length, SectionSamples::default);
         for (path, section) in pooled_paths.into_iter().zip(file.sections) {
             self.add_section(path, section);
         }
         self.pool.steps.append(file.steps);
         self.metrics.append(file.metrics);
-        self.serving_steps.append(file.serving_steps, self.processes);
+        self.serving_steps
+            .append(file.serving_steps, self.processes);
         self.processes += processes;
         self.tally.add(file.tally);
         self.phases.append(&mut file.phases);
@@ -64,7 +67,10 @@ impl<'a> RunPool<'a> {
         }
         let pooled = &mut self.pool.sections[path.index()];
         let warnings = &mut self.pool.warnings;
-        if pooled.summary.is_some() && section.summary.is_some() && !warnings.contains(&Warning::TablesNotPooled) {
+        if pooled.summary.is_some()
+            && section.summary.is_some()
+            && !warnings.contains(&Warning::TablesNotPooled)
+        {
             warnings.push(Warning::TablesNotPooled);
         }
         self.pool.count += section.durations.len();
@@ -74,7 +80,10 @@ impl<'a> RunPool<'a> {
     /// Condenses the whole pool once it has too many samples to keep.
     pub fn keep_small(&mut self) {
         if self.pool.count > MOST_EXACT {
-            self.pool.sections.iter_mut().for_each(SectionSamples::condense);
+            self.pool
+                .sections
+                .iter_mut()
+                .for_each(SectionSamples::condense);
             self.pool.steps.condense();
         }
     }
@@ -82,10 +91,18 @@ impl<'a> RunPool<'a> {
     /// `outline` has the run's metadata, processes, requests and warnings.
     pub fn finish(self, outline: &Profile) {
         let pool = self.pool;
-        let ranks: BTreeSet<_> = outline.processes.iter().filter_map(|process| process.rank).collect();
+        let ranks: BTreeSet<_> = outline
+            .processes
+            .iter()
+            .filter_map(|process| process.rank)
+            .collect();
         if ranks.len() > 1 {
             for ((path, rank), total) in self.rank_totals {
-                pool.sections[path.index()].by_rank.entry(rank).or_default().add(total);
+                pool.sections[path.index()]
+                    .by_rank
+                    .entry(rank)
+                    .or_default()
+                    .add(total);
             }
         }
         pool.requests.add(outline, &self.serving_steps);

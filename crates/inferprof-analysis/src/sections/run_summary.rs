@@ -54,15 +54,28 @@ impl RunTally {
     pub(super) fn of(profile: &Profile) -> Self {
         let is_known = profile.run.capabilities.identifies_processes;
         Self {
-            extent: profile.spans.intervals.iter().copied().reduce(Interval::hull),
+            extent: profile
+                .spans
+                .intervals
+                .iter()
+                .copied()
+                .reduce(Interval::hull),
             steps: profile.step_ends.len(),
-            busy_processes: if is_known { 0 } else { count_busy_processes(profile) },
+            busy_processes: if is_known {
+                0
+            } else {
+                count_busy_processes(profile)
+            },
             gpu_trace: TracingCost::of(profile),
         }
     }
 
     pub(super) fn add(&mut self, later: Self) {
-        self.extent = self.extent.into_iter().chain(later.extent).reduce(Interval::hull);
+        self.extent = self
+            .extent
+            .into_iter()
+            .chain(later.extent)
+            .reduce(Interval::hull);
         self.steps += later.steps;
         self.busy_processes += later.busy_processes;
         self.gpu_trace = self.gpu_trace.take().or(later.gpu_trace);
@@ -112,5 +125,7 @@ fn count_busy_processes(profile: &Profile) -> usize {
         is_busy[profile.lane(lane).process.index()] = true;
     }
     let processes = profile.processes.iter().zip(is_busy);
-    processes.filter(|(process, is_busy)| *is_busy && !process.is_tracers_own).count()
+    processes
+        .filter(|(process, is_busy)| *is_busy && !process.is_tracers_own)
+        .count()
 }

@@ -115,10 +115,18 @@ impl SectionSamples {
 
     /// Adds what else is known of that span.
     #[inline]
-    pub(super) fn add_extras(&mut self, length: Nanos, detail: Option<&SpanDetail>, rank: Option<u32>) {
+    pub(super) fn add_extras(
+        &mut self,
+        length: Nanos,
+        detail: Option<&SpanDetail>,
+        rank: Option<u32>,
+    ) {
         let total = detail.map_or(length, |detail| self.add_detail(length, detail));
         if let Some(rank) = rank {
-            self.by_rank.entry(rank).or_default().add(RankTotal { count: 1, total });
+            self.by_rank
+                .entry(rank)
+                .or_default()
+                .add(RankTotal { count: 1, total });
         }
     }
 

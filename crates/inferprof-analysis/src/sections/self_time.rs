@@ -64,7 +64,10 @@ impl SelfTimes {
             }
         }
 
-        let mut covers: Vec<_> = families.into_iter().map(|family| (self.cover_of(family), 0)).collect();
+        let mut covers: Vec<_> = families
+            .into_iter()
+            .map(|family| (self.cover_of(family), 0))
+            .collect();
         let self_time = |(&own, &interval): (&u32, &Interval)| {
             let (covered, hint) = &mut covers[own as usize];
             interval.length() - covered.length_within_next(interval, hint)
@@ -76,7 +79,8 @@ impl SelfTimes {
     fn cover_of(&mut self, family: Family) -> IntervalSet {
         let covered = IntervalSet::from_iter(family.children);
         let pieces = covered.pieces();
-        let unclaimed = &pieces[pieces.partition_point(|piece| Some(piece.end) <= family.last_end)..];
+        let unclaimed =
+            &pieces[pieces.partition_point(|piece| Some(piece.end) <= family.last_end)..];
         if !unclaimed.is_empty() {
             self.waiting.insert(family.place, squeeze(unclaimed));
         }
@@ -98,7 +102,9 @@ impl SelfTimes {
 fn squeeze(pieces: &[Interval]) -> Vec<Interval> {
     let (earlier, recent) = pieces.split_at(pieces.len().saturating_sub(MOST_WAITING_CHILDREN));
     let length: Nanos = earlier.iter().map(|piece| piece.length()).sum();
-    let squeezed = earlier.last().map(|last| Interval::new(last.end + (Nanos::ZERO - length), last.end));
+    let squeezed = earlier
+        .last()
+        .map(|last| Interval::new(last.end + (Nanos::ZERO - length), last.end));
     squeezed.into_iter().chain(recent.iter().copied()).collect()
 }
 
@@ -131,7 +137,13 @@ impl Families {
             *last_end = (*last_end).max(Some(interval.end));
             index
         };
-        spans.lanes.iter().zip(&spans.paths).zip(&spans.intervals).map(sort).collect()
+        spans
+            .lanes
+            .iter()
+            .zip(&spans.paths)
+            .zip(&spans.intervals)
+            .map(sort)
+            .collect()
     }
 
     fn link(&mut self, profile: &Profile) {

@@ -47,16 +47,34 @@ impl Shape {
         if let Some(sketch) = durations.sketch() {
             let quartiles = Quartiles::new(QUARTILES.map(|fraction| sketch.percentile(fraction)));
             let counted: Vec<_> = sketch.buckets().collect();
-            return Self::new(path, quartiles, &regroup(&sketch.course, MOST_GROUPS), counted.into_iter());
+            return Self::new(
+                path,
+                quartiles,
+                &regroup(&sketch.course, MOST_GROUPS),
+                counted.into_iter(),
+            );
         }
         let samples = durations.exact();
         let quartiles = Quartiles::new(percentiles(&mut samples.to_vec(), QUARTILES));
-        let groups: Vec<_> = samples.chunks(samples.len().div_ceil(MOST_GROUPS)).map(Group::of).collect();
-        Self::new(path, quartiles, &groups, samples.iter().map(|sample| (sample.as_f64(), 1)))
+        let groups: Vec<_> = samples
+            .chunks(samples.len().div_ceil(MOST_GROUPS))
+            .map(Group::of)
+            .collect();
+        Self::new(
+            path,
+            quartiles,
+            &groups,
+            samples.iter().map(|sample| (sample.as_f64(), 1)),
+        )
     }
 
     /// `counted` has the samples, each with how often it occurs.
-    fn new(path: String, quartiles: Quartiles, groups: &[Group], counted: impl Iterator<Item = (f64, usize)> + Clone) -> Self {
+    fn new(
+        path: String,
+        quartiles: Quartiles,
+        groups: &[Group],
+        counted: impl Iterator<Item = (f64, usize)> + Clone,
+    ) -> Self {
         let Group { count, total, .. } = groups.iter().copied().fold(Group::default(), Group::join);
         let mean = total.as_f64() / count as f64;
         let square = |(sample, times): (f64, usize)| (sample - mean).powi(2) * times as f64;
@@ -69,7 +87,12 @@ impl Shape {
             quartiles,
             mean,
             deviation: (sum_of_squares / count as f64).sqrt(),
-            bins: histogram(counted, MOST_BINS.min(count / 2 + 1), quartiles, is_logarithmic),
+            bins: histogram(
+                counted,
+                MOST_BINS.min(count / 2 + 1),
+                quartiles,
+                is_logarithmic,
+            ),
             is_logarithmic,
             course: groups.iter().map(SampleGroup::of).collect(),
         }
@@ -97,7 +120,12 @@ impl SampleGroup {
     }
 }
 
-fn histogram(counted: impl Iterator<Item = (f64, usize)>, bin_count: usize, quartiles: Quartiles, is_logarithmic: bool) -> Vec<usize> {
+fn histogram(
+    counted: impl Iterator<Item = (f64, usize)>,
+    bin_count: usize,
+    quartiles: Quartiles,
+    is_logarithmic: bool,
+) -> Vec<usize> {
     let scale = |time: f64| {
         if is_logarithmic {
             time.max(1.0).ln()

@@ -60,7 +60,11 @@ impl WarmUps {
         let mut candidates = FxHashMap::<_, Vec<usize>>::default();
         for (row, span) in profile.spans.iter().enumerate() {
             let place = (profile.lane(span.lane).process, span.path);
-            if self.sections.get(&place).is_none_or(|known| known.seen <= self.skip) {
+            if self
+                .sections
+                .get(&place)
+                .is_none_or(|known| known.seen <= self.skip)
+            {
                 candidates.entry(place).or_default().push(row);
             }
         }
@@ -84,6 +88,8 @@ impl WarmUps {
         let mut sections = Vec::from_iter(self.sections);
         sections.retain(|(_, warm_up)| warm_up.seen <= self.skip);
         sections.sort_unstable_by_key(|(place, _)| *place);
-        sections.into_iter().map(|((_, path), warm_up)| (path, warm_up.samples))
+        sections
+            .into_iter()
+            .map(|((_, path), warm_up)| (path, warm_up.samples))
     }
 }

@@ -111,7 +111,11 @@ impl StepWarmUp {
         let seen = self.seen.entry(thread).or_default();
         let left = self.skip.saturating_sub(*seen);
         *seen += count;
-        if *seen > self.skip || self.has_more { left.min(count) } else { 0 }
+        if *seen > self.skip || self.has_more {
+            left.min(count)
+        } else {
+            0
+        }
     }
 }
 

@@ -50,7 +50,11 @@ impl Focus {
         let Some(wanted) = &self.process else {
             return;
         };
-        let is_kept: Vec<_> = profile.processes.iter().map(|process| is_called(process, wanted)).collect();
+        let is_kept: Vec<_> = profile
+            .processes
+            .iter()
+            .map(|process| is_called(process, wanted))
+            .collect();
         let keeps = |lane: LaneId| is_kept[profile.lanes[lane].process.index()];
         profile.spans.retain(|span| keeps(span.lane));
         profile.step_ends.retain(|step| keeps(step.lane));
@@ -75,12 +79,24 @@ impl Focus {
     }
 
     pub fn check_phase(&self, profile: &Profile) -> Result<(), NoMatch> {
-        self.check_phase_among(profile.step_ends.iter().map(|step| &profile.names[step.phase]))
+        self.check_phase_among(
+            profile
+                .step_ends
+                .iter()
+                .map(|step| &profile.names[step.phase]),
+        )
     }
 
-    pub fn check_phase_among<'a>(&self, phases: impl Iterator<Item = &'a str> + Clone) -> Result<(), NoMatch> {
+    pub fn check_phase_among<'a>(
+        &self,
+        phases: impl Iterator<Item = &'a str> + Clone,
+    ) -> Result<(), NoMatch> {
         match &self.phase {
-            Some(wanted) if !phases.clone().any(|phase| phase.eq_ignore_ascii_case(wanted)) => {
+            Some(wanted)
+                if !phases
+                    .clone()
+                    .any(|phase| phase.eq_ignore_ascii_case(wanted)) =>
+            {
                 Err(NoMatch::new("phase", wanted, phases.map(str::to_owned)))
             }
             _ => Ok(()),

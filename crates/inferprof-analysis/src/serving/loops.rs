@@ -56,7 +56,9 @@ impl MainLoops {
         let mut all = Vec::<MainLoop>::new();
         let mut by_thread = FxHashMap::default();
         for &end in &profile.step_ends {
-            let index = *by_thread.entry(thread_of(profile, end.lane)).or_insert(all.len());
+            let index = *by_thread
+                .entry(thread_of(profile, end.lane))
+                .or_insert(all.len());
             all.resize_with(by_thread.len(), MainLoop::default);
             let interval = Interval::new(end.start().unwrap_or(end.time), end.time);
             all[index].steps.push(TimedStep { interval, end });

@@ -80,7 +80,9 @@ impl RequestSamples {
         for request in &profile.requests {
             let server = request.stints.first().and_then(|stint| {
                 let thread = thread_of(profile, stint.lane);
-                let server = servers.entry(thread).or_insert_with(|| steps.of_thread(thread).map(Server::new));
+                let server = servers
+                    .entry(thread)
+                    .or_insert_with(|| steps.of_thread(thread).map(Server::new));
                 server.as_ref()
             });
             self.count(request);
@@ -167,7 +169,8 @@ pub(crate) fn time_request(
         .stints
         .first()
         .and_then(|stint| loops.index_of(stint.lane));
-    let steps: Option<Vec<_>> = index.map(|index| ServingStep::all_of(profile, &loops.all[index]).collect());
+    let steps: Option<Vec<_>> =
+        index.map(|index| ServingStep::all_of(profile, &loops.all[index]).collect());
     let server = steps.as_deref().map(Server::new);
     let mut samples = RequestSamples::default();
     samples.add_times(request, server.as_ref());

@@ -36,11 +36,15 @@ impl Seam {
                 let around = loops.step_around(span.lane, span.interval);
                 around.is_some_and(|(_, step)| step < finished.len())
             };
-            finished.last().is_none_or(|last| span.interval.end > last.interval.end && !is_in_finished())
+            finished
+                .last()
+                .is_none_or(|last| span.interval.end > last.interval.end && !is_in_finished())
         });
         stretch.step_ends.clear();
         for main_loop in &loops.all {
-            stretch.step_ends.extend(main_loop.steps.iter().map(|step| step.standing_alone()));
+            stretch
+                .step_ends
+                .extend(main_loop.steps.iter().map(|step| step.standing_alone()));
             self.steps.extend(stretch.step_ends.pop());
         }
     }

@@ -43,7 +43,10 @@ impl ServingSteps {
     /// Adds those of another file, whose processes come after this many `earlier_processes`.
     pub fn append(&mut self, other: Self, earlier_processes: usize) {
         for ((process, thread), steps) in other.0 {
-            self.0.insert((ProcessId(process.0 + earlier_processes as u32), thread), steps);
+            self.0.insert(
+                (ProcessId(process.0 + earlier_processes as u32), thread),
+                steps,
+            );
         }
     }
 

@@ -178,7 +178,7 @@ fn matching(profile: &Profile, pattern: &Regex) -> Vec<Marker> {
         markers.extend(marker(span.lane, span.interval, profile.span_name(row)));
     }
     if markers.is_empty() {
-        for range in &profile.ranges {
+        for range in profile.ranges.iter() {
             markers.extend(marker(range.lane, range.interval, range.name));
         }
     }

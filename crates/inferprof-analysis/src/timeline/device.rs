@@ -85,8 +85,14 @@ impl<'a> Timeline<'a> {
                 explain_by_spans(profile, device, &mut gaps, &mut figures)
             }
         };
-        let of_lanes = explanation.host_by_lane.values();
-        let host: IntervalSet = of_lanes.flat_map(IntervalSet::pieces).copied().collect();
+        let host = match Vec::from_iter(explanation.host_by_lane.values())[..] {
+            [only] => only.clone(),
+            ref several => several
+                .iter()
+                .flat_map(|host| host.pieces())
+                .copied()
+                .collect(),
+        };
         figures.host_ns = host.length();
         let lost = lost.of_device(profile, &activities);
         Self {
@@ -123,7 +129,7 @@ impl<'a> Timeline<'a> {
     }
 
     /// Visits the host ranges of one class on the lanes that drive this device.
-    pub fn ranges(&self, class: RangeClass) -> impl Iterator<Item = &'a HostRange> {
+    pub fn ranges(&self, class: RangeClass) -> impl Iterator<Item = HostRange> {
         let ranges = self.profile.ranges.iter();
         ranges.filter(move |range| range.kind.class() == class && self.is_driven_by(range.lane))
     }

@@ -5,7 +5,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use inferprof_profile::{Interval, LaneId, NameId, NameSet, Nanos, Profile, RangeClass, Role, Time};
+use inferprof_profile::{
+    Interval, LaneId, NameId, NameSet, Nanos, Profile, RangeClass, Role, Time,
+};
 
 use crate::interval_set::IntervalSet;
 
@@ -65,7 +67,11 @@ pub fn follow_hand_offs(
             idle = idle.subtract(own);
         }
         let mut fed_by = BTreeMap::<LaneId, Vec<Interval>>::new();
-        for &wait in idle.pieces().iter().filter(|wait| wait.length() >= SHORTEST_WAIT) {
+        for &wait in idle
+            .pieces()
+            .iter()
+            .filter(|wait| wait.length() >= SHORTEST_WAIT)
+        {
             feeders.share_out(profile, lane, wait, &mut fed_by);
         }
         if fed_by.is_empty() {
@@ -100,7 +106,9 @@ impl Feeders {
         for (lane, mut doings) in doings {
             feeders.busy.insert(lane, doings.busy());
             doings.working.sort_unstable_by_key(|range| range.end);
-            feeders.ends.extend(doings.working.iter().map(|range| (range.end, lane)));
+            feeders
+                .ends
+                .extend(doings.working.iter().map(|range| (range.end, lane)));
             feeders.working.insert(lane, doings.working);
         }
         feeders.ends.sort();
@@ -108,13 +116,24 @@ impl Feeders {
     }
 
     /// Gives the parts of one wait of `lane` to the lanes that ended them.
-    fn share_out(&self, profile: &Profile, lane: LaneId, wait: Interval, fed_by: &mut BTreeMap<LaneId, Vec<Interval>>) {
+    fn share_out(
+        &self,
+        profile: &Profile,
+        lane: LaneId,
+        wait: Interval,
+        fed_by: &mut BTreeMap<LaneId, Vec<Interval>>,
+    ) {
         let slack = slack_of(wait);
         let first = self.ends.partition_point(|&(end, _)| end < wait.start);
-        let last = self.ends.partition_point(|&(end, _)| end <= wait.end + slack);
+        let last = self
+            .ends
+            .partition_point(|&(end, _)| end <= wait.end + slack);
         let mut candidates = BTreeSet::new();
         for &(_, other) in self.ends[first..last].iter().rev() {
-            if other != lane && profile.lane(other).process == profile.lane(lane).process && candidates.len() < MOST_FEEDERS {
+            if other != lane
+                && profile.lane(other).process == profile.lane(lane).process
+                && candidates.len() < MOST_FEEDERS
+            {
                 candidates.insert(other);
             }
         }
@@ -178,7 +197,7 @@ fn gather_doings(
     for (row, span) in profile.spans.iter().enumerate() {
         add(span.lane, profile.span_name(row), span.interval);
     }
-    for range in &profile.ranges {
+    for range in profile.ranges.iter() {
         if range.kind.class() != RangeClass::Overhead {
             add(range.lane, range.name, range.interval);
         }

@@ -25,20 +25,20 @@ impl LostWork {
 
 /// Holds the calls of one process that bear on the question.
 #[derive(Default)]
-struct Calls<'a> {
+struct Calls {
     joined: Vec<Interval>,
-    unjoined: Vec<&'a HostRange>,
+    unjoined: Vec<HostRange>,
     captures: Vec<(Time, CallKind)>,
     /// All that was launched before this time must have run while the trace was recorded.
     settled: Option<Time>,
 }
 
-impl<'a> Calls<'a> {
-    fn lost(&self) -> Vec<&'a HostRange> {
+impl Calls {
+    fn lost(&self) -> Vec<HostRange> {
         let joined = IntervalSet::from_iter(self.joined.iter().copied());
         let mut captures = self.captures.clone();
         captures.sort_by_key(|(time, _)| *time);
-        let is_lost = |launch: &&HostRange| {
+        let is_lost = |launch: &HostRange| {
             let start = launch.interval.start;
             let earlier = &captures[..captures.partition_point(|(time, _)| *time <= start)];
             let is_captured = matches!(earlier.last(), Some((_, CallKind::CaptureBegin)));
@@ -56,12 +56,12 @@ impl<'a> Calls<'a> {
 }
 
 /// Holds, for each process that has lost any, its lost launches and the number of all its launches.
-pub struct LostLaunches<'a> {
-    by_process: FxHashMap<ProcessId, (Vec<&'a HostRange>, usize)>,
+pub struct LostLaunches {
+    by_process: FxHashMap<ProcessId, (Vec<HostRange>, usize)>,
 }
 
-impl<'a> LostLaunches<'a> {
-    pub fn new(profile: &'a Profile) -> Self {
+impl LostLaunches {
+    pub fn new(profile: &Profile) -> Self {
         let mut by_process = FxHashMap::default();
         for (process, calls) in gather_calls(profile) {
             if calls.unjoined.is_empty() {
@@ -123,7 +123,7 @@ impl<'a> LostLaunches<'a> {
 }
 
 /// A tracer that loses the ids which join them has launches without work, and as many kernels without launches.
-fn is_only_unjoined(lost: &[&HostRange], profile: &Profile) -> bool {
+fn is_only_unjoined(lost: &[HostRange], profile: &Profile) -> bool {
     let first = lost.iter().map(|launch| launch.interval.start).min();
     let kernels = profile
         .activities
@@ -134,7 +134,7 @@ fn is_only_unjoined(lost: &[&HostRange], profile: &Profile) -> bool {
     unjoined.count() >= lost.len()
 }
 
-fn gather_calls(profile: &Profile) -> FxHashMap<ProcessId, Calls<'_>> {
+fn gather_calls(profile: &Profile) -> FxHashMap<ProcessId, Calls> {
     let mut has_work = vec![false; profile.ranges.len()];
     for call in profile
         .activities

@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
-use inferprof_query::{Sampling, Selection};
 use inferprof_query::compare::{self, CompareRequest};
+use inferprof_query::{Sampling, Selection};
 use inferprof_runner::page::Contents;
 use inferprof_runner::{Context, Error};
 
@@ -56,7 +56,9 @@ impl Compare {
                 label: self.label,
             },
             sampling: Sampling {
- window: self.window.window(), ..self.sampling.sampling() },
+                window: self.window.window(),
+                ..self.sampling.sampling()
+            },
             gate: self.gate.gate(),
         };
         let result = compare::answer(&request, context)?;

@@ -6,7 +6,7 @@ use std::hash::BuildHasher;
 use inferprof_profile::{Interval, Nanos, Time};
 
 use crate::file_ids::Thread;
-use crate::json::{Flaw, Raw, members, scaled};
+use crate::json::{Flaw, Item, Raw, members, scaled};
 
 /// A trace's times are microseconds, so this power of ten makes them nanoseconds.
 const MICROSECONDS: i32 = 3;
@@ -44,24 +44,27 @@ fn id_as_name(value: Option<Raw>) -> Option<String> {
 }
 
 impl<'a> Event<'a> {
-    /// Returns the event at the start of `text`, and its length.
+    /// Returns the event that `item` starts with, and its length.
     #[inline]
-    pub fn parse(text: &'a str) -> Result<(Self, usize), Flaw> {
+    pub fn parse(item: Item<'a>) -> Result<(Self, usize), Flaw> {
         let mut event = Self::default();
         let mut category = Raw("");
         let mut name = Raw("");
-        let length = members(text, |key, value| match key {
-            "ph" => event.phase = value.bare(),
-            "cat" => category = value,
-            "name" => name = value,
-            "pid" => event.pid = Some(value),
-            "tid" => event.tid = Some(value),
-            "ts" => event.ts = Some(value),
-            "dur" => event.dur = Some(value),
-            "id" | "id2" => event.id = value.bare(),
-            "args" => event.args = Some(value),
-            _ => {}
-        })?;
+        let length = item.members(
+            #[inline(always)]
+            |key, value| match key {
+                "ph" => event.phase = value.bare(),
+                "cat" => category = value,
+                "name" => name = value,
+                "pid" => event.pid = Some(value),
+                "tid" => event.tid = Some(value),
+                "ts" => event.ts = Some(value),
+                "dur" => event.dur = Some(value),
+                "id" | "id2" => event.id = value.bare(),
+                "args" => event.args = Some(value),
+                _ => {}
+            },
+        )?;
         event.category = category.text()?.unwrap_or_default();
         event.name = name.text()?.unwrap_or(name.0.into());
         Ok((event, length))

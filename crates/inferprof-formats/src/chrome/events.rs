@@ -16,7 +16,7 @@ use crate::builder::ProfileBuilder;
 use crate::correlations::Correlations;
 use crate::error::Cause;
 use crate::impossible::leave_out_impossible;
-use crate::json::Flaw;
+use crate::json::{Flaw, Item};
 use crate::nesting::NamedRange;
 use crate::place::Worker;
 use crate::xla_rows::{self, Unsorted};
@@ -72,10 +72,10 @@ impl<'a> Events<'a> {
         self.builder.check_memory(more + 2 * ranges)
     }
 
-    /// Adds the event at the start of `text`, and returns its length.
-    pub fn add(&mut self, text: &str) -> Result<usize, Flaw> {
-        let (event, length) = Event::parse(text)?;
-        if event.was_cut_short(&text[length..]) {
+    /// Adds one event, and returns its length.
+    pub fn add(&mut self, item: Item) -> Result<usize, Flaw> {
+        let (event, length) = Event::parse(item)?;
+        if event.was_cut_short(&item.text[length..]) {
             return Err(Flaw::Malformed);
         }
         self.has_any |= !event.phase.is_empty();

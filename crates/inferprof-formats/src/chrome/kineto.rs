@@ -107,7 +107,9 @@ pub fn add_operands(profile: &mut Profile, event: &Event, operator: RangeId) {
     if let Some(shapes) = shapes.or(old_shapes) {
         operands::add_operands(profile, operator, shapes.0, types.map(|types| types.0));
     }
-    let arithmetic = profile.meanings.arithmetic(profile.ranges[operator].name);
+    let arithmetic = profile
+        .meanings
+        .arithmetic(profile.ranges.get(operator).name);
     if let Some((Arithmetic::Attention { is_causal }, values)) = arithmetic.zip(values) {
         operands::add_flag(profile, operator, values.0, is_causal);
     }

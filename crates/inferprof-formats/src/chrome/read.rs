@@ -10,7 +10,7 @@ use super::header::Header;
 use crate::builder::ProfileBuilder;
 use crate::error::Cause;
 use crate::input::{self, Progress};
-use crate::json::{self, Flaw, Visitor};
+use crate::json::{self, Flaw, Item, Visitor};
 use crate::place::Worker;
 use crate::reader::{FileReport, Head, Identity, StoredFile};
 
@@ -50,16 +50,17 @@ impl Visitor for Document<'_> {
         matches!(key, "" | "traceEvents" | "records")
     }
 
-    fn item(&mut self, text: &str) -> Result<usize, Flaw> {
+    fn item(&mut self, item: Item) -> Result<usize, Flaw> {
         if self.is_in_records {
-            self.cb_timing.get_or_insert_default().add(text)
+            self.cb_timing.get_or_insert_default().add(item.text)
         } else {
-            self.events.add(text)
+            self.events.add(item)
         }
     }
 
     fn check(&mut self) -> Result<(), Cause> {
-        self.events.check_memory(self.cb_timing.as_ref().map_or(0, CbTiming::len))
+        self.events
+            .check_memory(self.cb_timing.as_ref().map_or(0, CbTiming::len))
     }
 
     fn member(&mut self, key: &str, value: &str) {

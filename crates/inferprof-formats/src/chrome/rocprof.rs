@@ -74,7 +74,7 @@ impl Rocprof {
                 let name = builder.profile.names.intern(&event.name);
                 let call = builder.add_range(RangeClass::Call, name, interval, lane);
                 let is_other =
-                    builder.profile.ranges[call].kind == RangeKind::Call(CallKind::Other);
+                    builder.profile.ranges.get(call).kind == RangeKind::Call(CallKind::Other);
                 if row.pid == HIP_PID && (!is_other || event.name.contains("Memset")) {
                     self.calls.insert((row.tid, microsecond(event)?), call);
                 }
@@ -155,7 +155,7 @@ impl Rocprof {
                     .get(id)
                     .and_then(|&source| self.call_at(source, profile))
             {
-                let range = profile.ranges[call];
+                let range = profile.ranges.get(call);
                 let activity = &mut profile.activities[row];
                 activity.call = Some(call);
                 activity.launch = Some(Launch {
@@ -174,7 +174,7 @@ impl Rocprof {
             .calls
             .range((tid, i64::MIN)..=(tid, time))
             .next_back()?;
-        let microseconds = profile.ranges[call].interval.length().0 / 1000;
+        let microseconds = profile.ranges.get(call).interval.length().0 / 1000;
         (time.saturating_sub(start) <= microseconds + 2).then_some(call)
     }
 

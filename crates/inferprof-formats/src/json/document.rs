@@ -8,6 +8,7 @@ use super::limits::{MAX_DEPTH, MAX_ITEM_BYTES};
 use super::object::{Flaw, length_of_object};
 use super::recovery::end_of_damaged_item;
 use super::repair::repair;
+use super::scout::Item;
 use super::window::{Window, with_window};
 use crate::Cause;
 
@@ -17,8 +18,8 @@ const ITEMS_BETWEEN_CHECKS: usize = 256;
 pub trait Visitor {
     /// Says whether the member `key` is the array to stream. A bare array has the key "".
     fn is_items(&mut self, key: &str) -> bool;
-    /// Takes the item at the start of `text`, and returns its length. On an error it must change nothing.
-    fn item(&mut self, text: &str) -> Result<usize, Flaw>;
+    /// Takes an item, and returns its length. On an error it must change nothing.
+    fn item(&mut self, item: Item) -> Result<usize, Flaw>;
     /// It is asked now and then whether reading can go on.
     fn check(&mut self) -> Result<(), Cause> {
         Ok(())
@@ -94,13 +95,13 @@ fn check_size(item: &str) -> Result<(), Cause> {
     }
 }
 
-struct Parser<'a, V> {
-    window: &'a mut Window,
+struct Parser<'a, 'w, V> {
+    window: &'a mut Window<'w>,
     visitor: &'a mut V,
     damage: &'a mut Damage,
 }
 
-impl<V: Visitor> Parser<'_, V> {
+impl<V: Visitor> Parser<'_, '_, V> {
     fn document(&mut self) -> Result<(), Cause> {
         if self.window.ensure(BOM.len()) && self.window.rest().starts_with(BOM) {
             self.window.consume(BOM.len());
@@ -170,8 +171,9 @@ impl<V: Visitor> Parser<'_, V> {
                 }
                 Some(_) => {}
             }
+            let outcome = self.visitor.item(self.window.item());
             let rest = self.window.rest();
-            match self.visitor.item(rest) {
+            match outcome {
                 Ok(length) => {
                     check_size(&rest[..length])?;
                     self.window.consume(length);
@@ -199,10 +201,10 @@ impl<V: Visitor> Parser<'_, V> {
         let rest = self.window.rest();
         let item = &rest[..rest.ceil_char_boundary(length)];
         check_size(item)?;
-        if self.visitor.item(item).is_err() {
+        if self.visitor.item(Item::new(item)).is_err() {
             let mended = repair(item);
             let is_whole = length_of_object(&mended) == Ok(mended.len());
-            if is_whole && self.visitor.item(&mended).is_ok() {
+            if is_whole && self.visitor.item(Item::new(&mended)).is_ok() {
                 self.damage.repaired += 1;
             } else {
                 self.damage.skipped += 1;
@@ -245,7 +247,6 @@ impl Damage {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::json::object::members;
 
     #[derive(Default)]
     struct Names(Vec<String>);
@@ -255,9 +256,9 @@ mod tests {
             key == "events"
         }
 
-        fn item(&mut self, text: &str) -> Result<usize, Flaw> {
+        fn item(&mut self, item: Item) -> Result<usize, Flaw> {
             let mut name = None;
-            let length = members(text, |_, value| name = name.or(Some(value)))?;
+            let length = item.members(|_, value| name = name.or(Some(value)))?;
             let name = name.ok_or(Flaw::Malformed)?.text()?;
             self.0.extend(name.map(String::from));
             Ok(length)

@@ -1,10 +1,16 @@
 //! The unread part of a file, as text. Another thread inflates what comes next meanwhile.
 
+use std::collections::VecDeque;
 use std::io::{self, Read};
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 
-const CHUNK_BYTES: u64 = 512 << 10;
+use super::scout::{Findings, Item};
+
+const CHUNK_BYTES: u64 = 128 << 10;
 const CHUNKS_AHEAD: usize = 8;
+/// With this many chunks waiting for the parser, the other thread has time to scout the next.
+const CHUNKS_AHEAD_TO_SCOUT: usize = 2;
 
 /// What the reading thread met.
 #[derive(Default)]
@@ -14,10 +20,14 @@ pub struct Reading {
     pub error: Option<io::Error>,
 }
 
-pub struct Window {
-    chunks: Receiver<String>,
+pub struct Window<'a> {
+    chunks: Receiver<(String, Findings)>,
+    waiting_chunks: &'a AtomicUsize,
     text: String,
     position: usize,
+    /// This many bytes came before `text`.
+    dropped: u64,
+    findings: VecDeque<Findings>,
 }
 
 pub fn with_window<T>(
@@ -25,20 +35,29 @@ pub fn with_window<T>(
     work: impl FnOnce(&mut Window) -> T,
 ) -> (T, Reading) {
     let (sender, chunks) = sync_channel(CHUNKS_AHEAD);
+    let waiting_chunks = &AtomicUsize::new(0);
     std::thread::scope(|scope| {
-        let reader = scope.spawn(move || send_chunks(source, &sender));
+        let reader = scope.spawn(move || send_chunks(source, &sender, waiting_chunks));
         let result = work(&mut Window {
             chunks,
             text: String::new(),
             position: 0,
+            waiting_chunks,
+            dropped: 0,
+            findings: VecDeque::new(),
         });
         (result, reader.join().unwrap_or_default())
     })
 }
 
-fn send_chunks(mut source: impl Read, sender: &SyncSender<String>) -> Reading {
+fn send_chunks(
+    mut source: impl Read,
+    sender: &SyncSender<(String, Findings)>,
+    waiting_chunks: &AtomicUsize,
+) -> Reading {
     let mut reading = Reading::default();
     let mut carried = Vec::new();
+    let mut position = 0;
     loop {
         let mut bytes = Vec::with_capacity(carried.len() + CHUNK_BYTES as usize);
         bytes.append(&mut carried);
@@ -49,7 +68,15 @@ fn send_chunks(mut source: impl Read, sender: &SyncSender<String>) -> Reading {
             carried = split_off_last_character(&mut bytes);
         }
         let text = decode(bytes, &mut reading.invalid);
-        if sender.send(text).is_err() || is_last {
+        let has_time = waiting_chunks.load(Ordering::Relaxed) >= CHUNKS_AHEAD_TO_SCOUT;
+        let findings = if has_time {
+            Findings::of(&text, position)
+        } else {
+            Findings::default()
+        };
+        position += text.len() as u64;
+        waiting_chunks.fetch_add(1, Ordering::Relaxed);
+        if sender.send((text, findings)).is_err() || is_last {
             return reading;
         }
     }
@@ -71,7 +98,24 @@ fn decode(bytes: Vec<u8>, invalid_sequences: &mut usize) -> String {
     })
 }
 
-impl Window {
+impl Window<'_> {
+    /// Returns `rest` as an item, with what the scout has found of it.
+    #[inline]
+    pub fn item(&mut self) -> Item<'_> {
+        let position = self.dropped + self.position as u64;
+        while self
+            .findings
+            .front_mut()
+            .is_some_and(|findings| !findings.advance_to(position))
+        {
+            self.findings.pop_front();
+        }
+        match self.findings.front() {
+            Some(findings) => findings.item(self.rest(), position),
+            None => Item::new(self.rest()),
+        }
+    }
+
     /// Returns all that has been read in and not consumed.
     #[inline]
     pub fn rest(&self) -> &str {
@@ -87,13 +131,18 @@ impl Window {
     /// Reads on until `rest` has `bytes`. Returns false if the file ends first.
     pub fn ensure(&mut self, bytes: usize) -> bool {
         if self.rest().len() < bytes {
+            self.dropped += self.position as u64;
+            self.findings
+                .retain_mut(|findings| findings.advance_to(self.dropped));
             self.text.drain(..std::mem::take(&mut self.position));
         }
         while self.rest().len() < bytes {
-            let Ok(chunk) = self.chunks.recv() else {
+            let Ok((chunk, findings)) = self.chunks.recv() else {
                 return false;
             };
+            self.waiting_chunks.fetch_sub(1, Ordering::Relaxed);
             self.text.push_str(&chunk);
+            self.findings.push_back(findings);
         }
         true
     }

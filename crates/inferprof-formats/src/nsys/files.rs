@@ -64,7 +64,9 @@ pub fn read_database(
         let problem = "a SQLite database, but with none of the tables that Nsight Systems or rocprofv3 writes";
         return Err(Cause::Unreadable(problem.into()));
     }
-    database.check_memory(|table| table == "NVTX_EVENTS" || table.starts_with("CUPTI_ACTIVITY_KIND_"))?;
+    database.check_memory(|table| {
+        table == "NVTX_EVENTS" || table.starts_with("CUPTI_ACTIVITY_KIND_")
+    })?;
     tables::read(&database, worker, builder).map_err(damaged)
 }
 

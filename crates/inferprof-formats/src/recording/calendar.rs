@@ -19,9 +19,12 @@ impl Calendar {
         let mut calendar = Self::default();
         let mut older_parts = OlderParts::default();
         for &log in logs {
-            let chapters = LogFiles::open(log, older_parts.of(log)).and_then(|files| list_chapters(&files));
+            let chapters =
+                LogFiles::open(log, older_parts.of(log)).and_then(|files| list_chapters(&files));
             for listed in unless_deleted(chapters, log)?.unwrap_or_default() {
-                calendar.0.extend(listed.time.map(|time| (time, listed.chapter.sections)));
+                calendar
+                    .0
+                    .extend(listed.time.map(|time| (time, listed.chapter.sections)));
             }
         }
         Ok(calendar)
@@ -46,7 +49,11 @@ impl Calendar {
     }
 
     fn ends(&self) -> Vec<(Time, u64)> {
-        let mut ends: Vec<_> = self.0.iter().map(|&(time, sections)| (time.end, sections)).collect();
+        let mut ends: Vec<_> = self
+            .0
+            .iter()
+            .map(|&(time, sections)| (time.end, sections))
+            .collect();
         ends.sort_unstable();
         ends
     }

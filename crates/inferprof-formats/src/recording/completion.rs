@@ -33,7 +33,10 @@ impl RecordReader<'_> {
         let mut ready = spans.len();
         if stretches.can_wait(self.waiting_events()) {
             let undefined = self.paths.first_undefined(&spans.paths);
-            ready = undefined.into_iter().chain(self.gpu.first_unfinished()).fold(ready, usize::min);
+            ready = undefined
+                .into_iter()
+                .chain(self.gpu.first_unfinished())
+                .fold(ready, usize::min);
         }
         // A workflow's step gets its path from its run, which may end in any later stretch.
         if (ready == 0 && !spans.is_empty()) || self.paths.has_workflow_steps(self.builder) {
@@ -42,7 +45,11 @@ impl RecordReader<'_> {
         let later = self.builder.profile.spans.split_off(ready);
         let until = later.intervals.first().map(|span| span.end);
         self.complete_events(until);
-        stretches.hand_on(&mut self.builder.profile, false, self.steps.serve_requests());
+        stretches.hand_on(
+            &mut self.builder.profile,
+            false,
+            self.steps.serve_requests(),
+        );
         self.builder.profile.spans.prepend(later);
     }
 
@@ -53,7 +60,10 @@ impl RecordReader<'_> {
         self.paths.resolve(profile, self.first_span);
         profile.step_ends.extend(self.steps.take_ended(until));
         let starts = profile.spans.intervals[self.first_span..].iter();
-        self.rest.latest_start = starts.map(|span| span.start).max().max(self.rest.latest_start);
+        self.rest.latest_start = starts
+            .map(|span| span.start)
+            .max()
+            .max(self.rest.latest_start);
         self.gpu.resolve(profile, self.process, &mut self.ticks)
     }
 

@@ -6,9 +6,9 @@ use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::path::Path;
 
+use inferprof::format::LOG_HEADER_BYTES;
 use inferprof::format::buffer_file::SLOT_BYTES;
 use inferprof::format::frame::{FRAME_HEADER_BYTES, Frame, MAX_FRAME_BYTES, payload_len};
-use inferprof::format::LOG_HEADER_BYTES;
 
 use crate::{Cause, input};
 
@@ -18,7 +18,10 @@ const READ_BYTES: u64 = 128 << 10;
 /// Holds a log, or one of the parts that a size cap has made of it.
 pub enum Part {
     /// The length is the one at opening, since a living process appends to the file.
-    File { file: File, length: u64 },
+    File {
+        file: File,
+        length: u64,
+    },
     Memory(Vec<u8>),
 }
 
@@ -69,7 +72,10 @@ impl Part {
     pub fn frame_length_at(&self, offset: u64) -> io::Result<u64> {
         let mut header = Vec::new();
         let end = self.body().end;
-        self.read(offset.min(end)..end.min(offset.saturating_add(FRAME_HEADER_BYTES as u64)), &mut header)?;
+        self.read(
+            offset.min(end)..end.min(offset.saturating_add(FRAME_HEADER_BYTES as u64)),
+            &mut header,
+        )?;
         Ok(needed_bytes(&header, MAX_FRAME_BYTES) as u64)
     }
 
@@ -88,11 +94,18 @@ impl Part {
         let mut damaged_bytes = 0;
         loop {
             // The search for the next frame checks only ordinary lengths, which keeps it quick.
-            let longest = if skipped == 0 { MAX_FRAME_BYTES } else { SLOT_BYTES };
+            let longest = if skipped == 0 {
+                MAX_FRAME_BYTES
+            } else {
+                SLOT_BYTES
+            };
             let ahead = &buffer[position..];
             if ahead.len() < needed_bytes(ahead, longest) && range.start < range.end {
                 buffer.drain(..std::mem::take(&mut position));
-                let count = self.read(range.start..range.end.min(range.start + READ_BYTES), &mut buffer)?;
+                let count = self.read(
+                    range.start..range.end.min(range.start + READ_BYTES),
+                    &mut buffer,
+                )?;
                 range.start += count as u64;
                 if count == 0 {
                     range.end = range.start;

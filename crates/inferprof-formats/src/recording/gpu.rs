@@ -33,14 +33,24 @@ impl GpuRecords {
     /// Returns the row of the first span whose pair of events has no result yet.
     pub fn first_unfinished(&self) -> Option<usize> {
         let is_unfinished = |timing: &Timing| matches!(timing, Timing::Event { pair } if !self.results.contains_key(pair));
-        let unfinished = self.timings.iter().find(|(_, timing)| is_unfinished(timing));
+        let unfinished = self
+            .timings
+            .iter()
+            .find(|(_, timing)| is_unfinished(timing));
         unfinished.map(|(row, _)| *row)
     }
 
     /// Gives the spans of `profile` their times. The timings of later rows stay, and those rows then count from zero.
-    pub fn resolve(&mut self, profile: &mut Profile, process: ProcessId, ticks: &mut TickConverter) -> Vec<OnGpu> {
+    pub fn resolve(
+        &mut self,
+        profile: &mut Profile,
+        process: ProcessId,
+        ticks: &mut TickConverter,
+    ) -> Vec<OnGpu> {
         let rows = profile.spans.len();
-        let later = self.timings.split_off(self.timings.partition_point(|(row, _)| *row < rows));
+        let later = self
+            .timings
+            .split_off(self.timings.partition_point(|(row, _)| *row < rows));
         let renumbered = later.into_iter().map(|(row, timing)| (row - rows, timing));
         let mut on_gpu = Vec::new();
         for (row, timing) in std::mem::replace(&mut self.timings, renumbered.collect()) {
@@ -78,7 +88,10 @@ impl GpuRecords {
     }
 
     fn device(&mut self, profile: &mut Profile, process: ProcessId, index: u32) -> DeviceId {
-        *self.devices.entry(index).or_insert_with(|| add_device(profile, process, index))
+        *self
+            .devices
+            .entry(index)
+            .or_insert_with(|| add_device(profile, process, index))
     }
 }
 

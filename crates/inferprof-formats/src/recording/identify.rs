@@ -32,7 +32,9 @@ pub fn identify(path: &Path, head: &[u8]) -> Result<Run, Cause> {
             // A log opens with its metadata and a reading of the clocks.
             _ if position > 2 => {}
             Frame::Metadata(pairs) => {
-                if let Some(id) = value_of("run", &pairs) { run.id = id; }
+                if let Some(id) = value_of("run", &pairs) {
+                    run.id = id;
+                }
                 run.label = value_of("label", &pairs);
             }
             Frame::Clock { unix_ns, .. } => run.started = Some(Time(unix_ns as i64)),

@@ -26,10 +26,13 @@ pub struct ListedChapter {
 
 impl ListedChapter {
     pub fn readings(&self) -> impl Iterator<Item = ClockReading> {
-        self.chapter.readings.iter().map(|&(ticks, unix_ns)| ClockReading {
-            ticks,
-            time: Time(unix_ns as i64),
-        })
+        self.chapter
+            .readings
+            .iter()
+            .map(|&(ticks, unix_ns)| ClockReading {
+                ticks,
+                time: Time(unix_ns as i64),
+            })
     }
 }
 
@@ -68,7 +71,8 @@ fn add_times(listed: &mut [ListedChapter]) {
         return;
     };
     for each in listed.iter_mut().filter(|each| each.chapter.has_events()) {
-        let [start, end] = [each.chapter.earliest, each.chapter.latest].map(|tick| ticks.time(tick));
+        let [start, end] =
+            [each.chapter.earliest, each.chapter.latest].map(|tick| ticks.time(tick));
         each.time = Some(Interval::new(start, end));
     }
 }
@@ -143,7 +147,12 @@ impl Scan<'_> {
             } => {
                 let block = self.blocks.entry(sequence).or_default();
                 self.resumed_blocks.entry(sequence).or_insert(*block);
-                let _ = block.feed(offset as usize, bytes, #[inline(always)] |lane, record| indexer.add(lane, &record));
+                let _ = block.feed(
+                    offset as usize,
+                    bytes,
+                    #[inline(always)]
+                    |lane, record| indexer.add(lane, record),
+                );
             }
             Frame::Clock { ticks, unix_ns } => indexer.add_reading(ticks, unix_ns),
             Frame::Metadata(_) => indexer.add_definition(),

@@ -103,7 +103,10 @@ impl Log<'_> {
     ) -> Result<usize, Cause> {
         let mut blocks = FxHashMap::<u64, BlockDecoder>::default();
         let mut unreadable_bytes = 0;
-        for passage in plan.into_iter().filter(|passage| passage.need != Need::Nothing) {
+        for passage in plan
+            .into_iter()
+            .filter(|passage| passage.need != Need::Nothing)
+        {
             for (sequence, resumed) in passage.resumed_blocks {
                 let block = blocks.entry(sequence).or_default();
                 *block = std::cmp::max_by_key(resumed, *block, BlockDecoder::consumed);
@@ -116,7 +119,8 @@ impl Log<'_> {
                         bytes,
                     } => {
                         let block = blocks.entry(sequence).or_default();
-                        unreadable_bytes += records.add_piece(block, offset as usize, bytes, passage.need);
+                        unreadable_bytes +=
+                            records.add_piece(block, offset as usize, bytes, passage.need);
                     }
                     // Only the first part that is left needs the definitions of the deleted ones.
                     Frame::Carried(bytes) if passage.part == 0 => {
@@ -125,7 +129,8 @@ impl Log<'_> {
                     }
                     Frame::Index(chapter) => blocks.retain(|sequence, _| {
                         let mut open = chapter.open_blocks.iter();
-                        open.any(|(open, _)| open == sequence) || files.buffered_blocks.contains(sequence)
+                        open.any(|(open, _)| open == sequence)
+                            || files.buffered_blocks.contains(sequence)
                     }),
                     _ => {}
                 }

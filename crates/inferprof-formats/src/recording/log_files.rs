@@ -30,10 +30,17 @@ impl LogFiles {
         let latest = Part::open(log)?;
         let length = latest.body().end;
 
-        let mut parts: Vec<_> = older_parts.iter().flat_map(|path| Part::open(path)).collect();
+        let mut parts: Vec<_> = older_parts
+            .iter()
+            .flat_map(|path| Part::open(path))
+            .collect();
         let latest_index = parts.len();
         parts.push(latest);
-        parts.extend(buffers.iter().map(|buffers| Part::of_frames(buffers.frames())));
+        parts.extend(
+            buffers
+                .iter()
+                .map(|buffers| Part::of_frames(buffers.frames())),
+        );
         let buffered = buffers.iter().flat_map(Snapshot::frames);
         let sequences = buffered.filter_map(|frame| match frame {
             Frame::Piece { sequence, .. } => Some(sequence),

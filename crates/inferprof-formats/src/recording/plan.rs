@@ -43,13 +43,16 @@ pub fn plan(files: &LogFiles, window: Option<Interval>) -> Result<Vec<Passage>, 
     };
     let chapters = list_chapters(files)?;
     let needs = needs(&chapters, window, files.latest);
-    let passages = chapters.into_iter().zip(needs).map(|(listed, need)| Passage {
-        part: listed.part,
-        need,
-        readings: listed.readings().collect(),
-        bytes: listed.chapter.bytes,
-        resumed_blocks: listed.resumed_blocks,
-    });
+    let passages = chapters
+        .into_iter()
+        .zip(needs)
+        .map(|(listed, need)| Passage {
+            part: listed.part,
+            need,
+            readings: listed.readings().collect(),
+            bytes: listed.chapter.bytes,
+            resumed_blocks: listed.resumed_blocks,
+        });
     Ok(passages.collect())
 }
 
@@ -62,11 +65,15 @@ fn needs(chapters: &[ListedChapter], window: Interval, latest_part: usize) -> Ve
     };
     // The first chapter describes the process, and the last ones say whether the log is complete.
     raise(0, Need::Definitions);
-    let last_of_log = chapters.iter().rposition(|listed| listed.part == latest_part);
+    let last_of_log = chapters
+        .iter()
+        .rposition(|listed| listed.part == latest_part);
     for index in last_of_log.unwrap_or(0)..chapters.len() {
         raise(index, Need::Definitions);
     }
-    let is_near = |time: Interval| time.end + INDEX_ERROR >= window.start && time.start <= window.end + INDEX_ERROR;
+    let is_near = |time: Interval| {
+        time.end + INDEX_ERROR >= window.start && time.start <= window.end + INDEX_ERROR
+    };
     for (index, listed) in chapters.iter().enumerate() {
         if listed.chapter.has_definitions {
             raise(index, Need::Definitions);

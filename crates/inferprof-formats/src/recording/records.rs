@@ -73,13 +73,24 @@ impl<'a> RecordReader<'a> {
     }
 
     /// Returns the number of bytes that count as unreadable.
-    pub fn add_piece(&mut self, block: &mut BlockDecoder, offset: usize, bytes: &[u8], need: Need) -> usize {
+    pub fn add_piece(
+        &mut self,
+        block: &mut BlockDecoder,
+        offset: usize,
+        bytes: &[u8],
+        need: Need,
+    ) -> usize {
         let outcome = if need == Need::Events && !self.builder.options.only_lines {
-            block.feed(offset, bytes, #[inline(always)] |lane, record| self.add(lane, record))
+            block.feed(
+                offset,
+                bytes,
+                #[inline(always)]
+                |lane, record| self.add(lane, record),
+            )
         } else {
             block.feed(offset, bytes, |lane, record| {
                 let is_step = matches!(record, Record::Step { .. } | Record::Load(_));
-                if is_definition(&record) || (is_step && need == Need::Events) {
+                if is_definition(record) || (is_step && need == Need::Events) {
                     self.add_other(lane, record);
                 }
             })
@@ -106,8 +117,8 @@ impl<'a> RecordReader<'a> {
 
     /// Nearly all records are spans, so only their code is inlined into the decoder's loop.
     #[inline(always)]
-    fn add(&mut self, lane: stored::LaneId, record: Record) {
-        let Record::Span { path, start, end } = record else {
+    fn add(&mut self, lane: stored::LaneId, record: &Record) {
+        let Record::Span { path, start, end } = *record else {
             return self.add_other(lane, record);
         };
         let span = Span {
@@ -125,8 +136,8 @@ impl<'a> RecordReader<'a> {
     }
 
     #[inline(never)]
-    fn add_other(&mut self, lane: stored::LaneId, record: Record) {
-        match record {
+    fn add_other(&mut self, lane: stored::LaneId, record: &Record) {
+        match *record {
             Record::Span { .. } | Record::SlowStep { .. } => {}
             Record::Lane {
                 id,
@@ -141,7 +152,10 @@ impl<'a> RecordReader<'a> {
                 name,
                 category,
             } => self.define_path(id, parent, name, category),
-            Record::Detail { suspended_ns, args } => {
+            Record::Detail {
+                suspended_ns,
+                ref args,
+            } => {
                 self.detail = Some(SpanDetail {
                     args: to_args(args),
                     suspended: Nanos(suspended_ns as i64),
@@ -150,7 +164,9 @@ impl<'a> RecordReader<'a> {
             }
             Record::Timing(timing) => {
                 self.detail.get_or_insert_default();
-                self.gpu.timings.push((self.builder.profile.spans.len(), timing));
+                self.gpu
+                    .timings
+                    .push((self.builder.profile.spans.len(), timing));
             }
             Record::GpuTime(time) => {
                 self.gpu.results.insert(time.pair, time);
@@ -159,12 +175,16 @@ impl<'a> RecordReader<'a> {
             Record::Load(load) => self.steps.load = load,
             Record::Usage(usage) => self.steps.usage = Some(read_usage(usage)),
             Record::Clue { time, json } => self.add_clue(lane, time, json),
-            Record::Batch(change) => {
+            Record::Batch(ref change) => {
                 let lane = self.lane(lane);
-                self.steps.change_batch(lane, &change);
+                self.steps.change_batch(lane, change);
             }
-            Record::Request(request) => self.add_request_event(request),
-            Record::Mark { time, name, args } => self.add_mark(lane, time, name, to_args(args)),
+            Record::Request(ref request) => self.add_request_event(request),
+            Record::Mark {
+                time,
+                name,
+                ref args,
+            } => self.add_mark(lane, time, name, to_args(args)),
             Record::Metric {
                 time,
                 name,
@@ -196,7 +216,11 @@ impl<'a> RecordReader<'a> {
         let parent = has_parent.then(|| self.lane(parent));
         let id = self.lane(id);
         // Each task has a name of its own, which would take more memory than all else that stays of it.
-        let task_name = if self.stretches.is_some() { "" } else { task_name };
+        let task_name = if self.stretches.is_some() {
+            ""
+        } else {
+            task_name
+        };
         self.builder.profile.lanes[id.0 as usize] = Lane {
             process: self.process,
             thread: thread as i64,
@@ -252,7 +276,7 @@ impl<'a> RecordReader<'a> {
         }
     }
 
-    fn add_request_event(&mut self, request: RequestRecord) {
+    fn add_request_event(&mut self, request: &RequestRecord) {
         let age = Nanos(request.age_ns.try_into().unwrap_or(0));
         self.rest.requests.events.push(Event {
             time: self.ticks.time(request.time) + (Nanos::ZERO - age),
@@ -311,22 +335,22 @@ fn is_definition(record: &Record) -> bool {
     )
 }
 
-fn to_json(value: Value) -> serde_json::Value {
-    match value {
+fn to_json(value: &Value) -> serde_json::Value {
+    match *value {
         Value::Bool(flag) => flag.into(),
         Value::Int(number) => number.into(),
         Value::Float(number) if number.is_finite() => number.into(),
         Value::Float(number) => number.to_string().into(),
-        Value::Text(text) => text.into(),
-        Value::List(items) => items.into_iter().map(to_json).collect(),
+        Value::Text(ref text) => text.as_str().into(),
+        Value::List(ref items) => items.iter().map(to_json).collect(),
         _ => serde_json::Value::Null,
     }
 }
 
-fn to_args(args: Vec<(&str, Value)>) -> Option<Args> {
+fn to_args(args: &[(&str, Value)]) -> Option<Args> {
     let object: serde_json::Map<_, _> = args
-        .into_iter()
-        .map(|(key, value)| (key.into(), to_json(value)))
+        .iter()
+        .map(|(key, value)| ((*key).into(), to_json(value)))
         .collect();
     if object.is_empty() {
         None

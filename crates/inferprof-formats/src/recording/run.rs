@@ -26,7 +26,11 @@ const KEYS_OF_ONE_PROCESS: [&str; 7] = [
 const MISMATCH_KEY: &str = "preset_mismatch";
 
 /// Adds all the logs to one profile.
-pub fn read(logs: &[&Path], progress: Progress, builder: &mut ProfileBuilder) -> Result<(), ReadError> {
+pub fn read(
+    logs: &[&Path],
+    progress: Progress,
+    builder: &mut ProfileBuilder,
+) -> Result<(), ReadError> {
     let mut whole = LogSummary::default();
     let mut targets = Targets::default();
     let mut older_parts = OlderParts::default();

@@ -47,7 +47,8 @@ impl StoredPaths {
 
     /// Returns the position of the first of the stored ids `used` that has no definition so far.
     pub fn first_undefined(&self, used: &[PathId]) -> Option<usize> {
-        let is_defined = |path: &PathId| matches!(self.definitions.get(path.index()), Some(Some(_)));
+        let is_defined =
+            |path: &PathId| matches!(self.definitions.get(path.index()), Some(Some(_)));
         used.iter().position(|path| !is_defined(path))
     }
 
@@ -78,7 +79,10 @@ impl StoredPaths {
         }
         let categories = &mut spans.categories[first_span..];
         for (path, category) in spans.paths[first_span..].iter_mut().zip(categories) {
-            let known = self.resolved.get(path.index()).filter(|_| *path != PathId::ROOT);
+            let known = self
+                .resolved
+                .get(path.index())
+                .filter(|_| *path != PathId::ROOT);
             let found = known.copied().unwrap_or_else(|| unknown(paths, names));
             *path = found.path;
             *category = found.category;
@@ -86,7 +90,11 @@ impl StoredPaths {
     }
 
     fn resolve_definitions(&self, paths: &mut Paths, names: &mut Names) -> Vec<Resolved> {
-        let mut categories = self.definitions.iter().flatten().map(|known| known.category);
+        let mut categories = self
+            .definitions
+            .iter()
+            .flatten()
+            .map(|known| known.category);
         let preset = categories.find(|&category| &names[category] == PRESET_CATEGORY);
 
         let mut resolved = vec![Resolved {

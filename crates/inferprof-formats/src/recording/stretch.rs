@@ -100,7 +100,9 @@ fn catch_up(profile: &mut Profile, read: &Profile) {
         profile.names.intern(&read.names[name]);
     }
     for path in read.paths.ids().skip(profile.paths.table_len() - 1) {
-        profile.paths.child(read.paths.parent(path), read.paths.name(path));
+        profile
+            .paths
+            .child(read.paths.parent(path), read.paths.name(path));
     }
     profile.lanes.clone_from(&read.lanes);
     profile.processes.clone_from(&read.processes);

@@ -33,16 +33,17 @@ impl Survey {
                 survey.readings.extend(&passage.readings);
                 continue;
             }
-            let damaged = files.parts[passage.part].visit(passage.bytes.clone(), |place, frame| {
-                survey.add(&frame, passage.part);
-                if passage.part == files.latest {
-                    survey.has_end = frame == Frame::End;
-                    survey.was_closed = survey.has_end && follows_clock;
-                    follows_clock = matches!(frame, Frame::Clock { .. });
-                }
-                progress(share_of_survey(place.end - place.start));
-                Ok(())
-            })?;
+            let damaged =
+                files.parts[passage.part].visit(passage.bytes.clone(), |place, frame| {
+                    survey.add(&frame, passage.part);
+                    if passage.part == files.latest {
+                        survey.has_end = frame == Frame::End;
+                        survey.was_closed = survey.has_end && follows_clock;
+                        follows_clock = matches!(frame, Frame::Clock { .. });
+                    }
+                    progress(share_of_survey(place.end - place.start));
+                    Ok(())
+                })?;
             survey.damaged_bytes += damaged;
         }
         identify(&mut survey.process);

@@ -39,14 +39,25 @@ impl<'a> Database<'a> {
 
     /// Fails if the rows of the tables that `is_read` picks would not fit into memory.
     pub fn check_memory(&self, is_read: impl Fn(&str) -> bool) -> std::result::Result<(), Cause> {
-        let number = |query: &str| self.connection.query_row(query, [], |row| row.get::<_, i64>(0)).unwrap_or(0) as u64;
+        let number = |query: &str| {
+            self.connection
+                .query_row(query, [], |row| row.get::<_, i64>(0))
+                .unwrap_or(0) as u64
+        };
         let events = room_for_tables() / ROW_BYTES;
         // Counting takes a pass over each table, which a small file does not need.
         let file_bytes = number("PRAGMA page_count").saturating_mul(number("PRAGMA page_size"));
         let tables = self.tables.iter().filter(|table| is_read(table));
-        let counts = tables.map(|table| number(&format!("SELECT count(*) FROM \"{}\"", table.replace('"', "\"\""))));
+        let counts = tables.map(|table| {
+            number(&format!(
+                "SELECT count(*) FROM \"{}\"",
+                table.replace('"', "\"\"")
+            ))
+        });
         if file_bytes / LEAST_STORED_ROW_BYTES > events && counts.sum::<u64>() > events {
-            return Err(Cause::TooLarge { events: events as usize });
+            return Err(Cause::TooLarge {
+                events: events as usize,
+            });
         }
         Ok(())
     }

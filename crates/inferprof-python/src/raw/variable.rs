@@ -122,11 +122,13 @@ impl ValueSlot {
     /// Changes the value in place. It returns false instead if the context has been copied or has
     /// changed since the slot was found.
     #[inline(always)]
-    pub fn overwrite(&self, py: Python, words: Words) -> bool {
+    pub fn overwrite(&self, _gil: Python, words: Words) -> bool {
         // SAFETY: the GIL is held, and the objects of the chain are touched only while the tree
         // lives. The value is a byte array that nothing else refers to, and its length is checked.
         unsafe {
-            let is_unshared = self.tree.bind(py).upgrade().is_some()
+            // A weak reference points at None once its object is gone. Upgrading it would cost two calls.
+            let reference = self.tree.as_ptr().cast::<ffi::PyWeakReference>();
+            let is_unshared = (*reference).wr_object == self.chain[self.chain.len() - 1]
                 && self.chain.iter().all(|&object| ffi::Py_REFCNT(object) == 1)
                 && ffi::Py_SIZE(self.chain[0]) as usize == size_of::<Words>();
             if is_unshared {

@@ -159,10 +159,6 @@ impl Recorder {
     #[inline(always)]
     pub(super) fn close(&mut self, end: u64, matches: impl Fn(&Open) -> bool) -> bool {
         let stack = &mut self.lanes.all[self.current].stack;
-        let Some(open) = stack.take(matches) else {
-            return false;
-        };
-        self.stream.finish(stack.lane, open, end);
-        true
+        stack.close(&mut self.stream, end, matches)
     }
 }

@@ -14,9 +14,10 @@ fn retimed(profile: &Profile, retime: impl Fn(Time) -> Time) -> Profile {
     for interval in &mut profile.spans.intervals {
         change(interval);
     }
-    for range in &mut profile.ranges {
+    profile.retain_ranges(|_, range| {
         change(&mut range.interval);
-    }
+        true
+    });
     for activity in &mut profile.activities {
         change(&mut activity.interval);
         if let Some(launch) = &mut activity.launch {

@@ -5,7 +5,8 @@ use std::io::{self, Write};
 
 use inferprof_analysis::compare::Comparison;
 use inferprof_analysis::sections::{
-    Clock, Distribution, MetricStatistics, RankTotal, RunSummary, SKETCH_ERROR, SectionReport, SectionStatistics,
+    Clock, Distribution, MetricStatistics, RankTotal, RunSummary, SKETCH_ERROR, SectionReport,
+    SectionStatistics,
 };
 use inferprof_profile::{HostOnly, PathId};
 use serde::{Serialize, Serializer};
@@ -110,7 +111,11 @@ pub fn write_json(
     let result = Report {
         runs: &report.runs,
         steady_state_skip: report.skip,
-        percentile_error: if report.is_sketched() { SKETCH_ERROR } else { 0.0 },
+        percentile_error: if report.is_sketched() {
+            SKETCH_ERROR
+        } else {
+            0.0
+        },
         sections: Object(sections),
         hottest_by_mean: full_paths(&report.hottest_by_mean),
         hottest_by_p99: full_paths(&report.hottest_by_p99),

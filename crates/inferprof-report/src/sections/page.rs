@@ -1,6 +1,8 @@
 //! The page of `inferprof report`.
 
-use inferprof_analysis::sections::{Clock, SKETCH_ERROR, SectionReport, SectionRow, SectionStatistics};
+use inferprof_analysis::sections::{
+    Clock, SKETCH_ERROR, SectionReport, SectionRow, SectionStatistics,
+};
 use inferprof_profile::{Nanos, PathId};
 
 use super::extras::extras_page;

@@ -1,12 +1,12 @@
 //! The short summary that follows a recorded command.
 
 use inferprof::internal::Settings;
+use inferprof_analysis::sections::SectionReport;
+use inferprof_analysis::serving::Focus;
 use inferprof_formats::Catalog;
 use inferprof_profile::{Profile, Warning};
 use inferprof_query::sections::SectionReader;
 use inferprof_query::{Sampling, lines, load};
-use inferprof_analysis::sections::SectionReport;
-use inferprof_analysis::serving::Focus;
 use inferprof_report::lines::hotspots_page;
 use inferprof_report::sections::{Layout, page};
 
@@ -28,12 +28,18 @@ pub fn load(settings: &Settings, times_lines: bool, context: &Context) -> Option
     })
 }
 
-fn read(settings: &Settings, times_lines: bool, context: &Context) -> Result<Option<Summary>, Error> {
+fn read(
+    settings: &Settings,
+    times_lines: bool,
+    context: &Context,
+) -> Result<Option<Summary>, Error> {
     let catalog = Catalog::discover(&recording::logs(settings))?;
     let Some(stored) = catalog.runs.last() else {
         return Ok(None);
     };
-    let sections = SectionReader::new(&catalog, &Sampling::default(), context)?.latest()?.report;
+    let sections = SectionReader::new(&catalog, &Sampling::default(), context)?
+        .latest()?
+        .report;
     let lines = (times_lines || stored.has_lines()).then(|| load::lines(stored, context));
     Ok(Some(Summary {
         sections,

@@ -41,8 +41,14 @@ impl Chapter {
     }
 
     pub(super) fn encode(&self, out: &mut Vec<u8>) {
-        push_varints(out, &[self.bytes.start, self.bytes.end, self.earliest, self.latest]);
-        push_varints(out, &[self.sections, self.has_definitions.into(), self.last_lane]);
+        push_varints(
+            out,
+            &[self.bytes.start, self.bytes.end, self.earliest, self.latest],
+        );
+        push_varints(
+            out,
+            &[self.sections, self.has_definitions.into(), self.last_lane],
+        );
         push_varint(out, self.borrowed_lanes.len() as u64);
         push_varints(out, &self.borrowed_lanes);
         push_varint(out, self.readings.len() as u64);

@@ -5,6 +5,8 @@
 //! odd head is `2 * tag + 1`, followed by the fields of that [`Record`] variant in their order. A
 //! block begins with time zero and no lane, so it can be decoded without any other block.
 
+use std::mem::ManuallyDrop;
+
 use super::gpu::{GpuTime, Timing};
 use super::ids::{LaneId, PathId};
 use super::limits::{MAX_NAME_BYTES, MAX_TEXT_BYTES, NOTE_PIECE_BYTES};
@@ -291,7 +293,7 @@ impl BlockDecoder {
         &mut self,
         offset: usize,
         piece: &'a [u8],
-        visit: impl FnMut(LaneId, Record<'a>),
+        visit: impl FnMut(LaneId, &Record<'a>),
     ) -> Result<(), Malformed> {
         if self.is_abandoned {
             return Err(Malformed);
@@ -308,7 +310,7 @@ impl BlockDecoder {
     fn decode<'a>(
         &mut self,
         mut reader: Reader<'a>,
-        mut visit: impl FnMut(LaneId, Record<'a>),
+        mut visit: impl FnMut(LaneId, &Record<'a>),
     ) -> Result<(), Malformed> {
         while !reader.0.is_empty() {
             let head = reader.varint()?;
@@ -317,11 +319,15 @@ impl BlockDecoder {
                 let end = self.previous.wrapping_add_signed(reader.signed()?);
                 let start = end.checked_sub(reader.varint()?).ok_or(Malformed)?;
                 self.previous = end;
-                visit(LaneId(self.lane), Record::Span { path, start, end });
+                // A span owns nothing, and dropping a record would cost a call.
+                visit(
+                    LaneId(self.lane),
+                    &ManuallyDrop::new(Record::Span { path, start, end }),
+                );
             } else if head == SWITCH_LANE {
                 self.lane = reader.varint()?;
             } else {
-                visit(LaneId(self.lane), decode_tagged(head, &mut reader)?);
+                visit(LaneId(self.lane), &decode_tagged(head, &mut reader)?);
             }
         }
         Ok(())
@@ -425,7 +431,7 @@ mod tests {
         let mut ends = Vec::new();
         for &(offset, piece) in pieces {
             _ = decoder.feed(offset, piece, |_, record| {
-                if let Record::Span { end, .. } = record {
+                if let Record::Span { end, .. } = *record {
                     ends.push(end);
                 }
             });

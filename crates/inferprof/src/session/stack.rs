@@ -66,6 +66,40 @@ impl Stack {
         self.open.reserve(1);
     }
 
+    /// Records the innermost open section that `matches`, and returns whether one did.
+    ///
+    /// The usual section is written from where it lies, since copying what was just stored stalls the processor.
+    #[inline(always)]
+    pub fn close(
+        &mut self,
+        stream: &mut Stream,
+        end: u64,
+        matches: impl Fn(&Open) -> bool,
+    ) -> bool {
+        if let Some(open) = self.open.last()
+            && matches(open)
+            && stream.finish_quickly(self.lane, open, end)
+        {
+            // Such a section owns nothing.
+            std::mem::forget(self.open.pop());
+            return true;
+        }
+        self.close_any(stream, end, matches)
+    }
+
+    #[inline(never)]
+    fn close_any(
+        &mut self,
+        stream: &mut Stream,
+        end: u64,
+        matches: impl Fn(&Open) -> bool,
+    ) -> bool {
+        let taken = self.take(matches);
+        taken
+            .map(|open| stream.finish(self.lane, open, end))
+            .is_some()
+    }
+
     /// Takes out the innermost open section that `matches`.
     #[inline(always)]
     pub fn take(&mut self, matches: impl Fn(&Open) -> bool) -> Option<Open> {

@@ -165,6 +165,14 @@ impl Stream {
     /// Records a section that ended at `end`.
     #[inline(always)]
     pub fn finish(&mut self, lane: LaneId, open: Open, end: u64) {
+        if !self.finish_quickly(lane, &open, end) {
+            self.finish_slowly(lane, open, end);
+        }
+    }
+
+    /// Records a section that has only its times and fits the current block, and returns whether it was one.
+    #[inline(always)]
+    pub(super) fn finish_quickly(&mut self, lane: LaneId, open: &Open, end: u64) -> bool {
         if lane == self.lane
             && open.detail.is_none()
             && matches!(open.gpu, GpuState::NotAsked)
@@ -175,9 +183,9 @@ impl Stream {
             let len = record::put_span(out, open.path, self.previous, open.start, end);
             block.commit(len);
             self.previous = end;
-        } else {
-            self.finish_slowly(lane, open, end);
+            return true;
         }
+        false
     }
 
     /// Records a section that has more than its times, is on another lane, or needs a new block.

@@ -103,7 +103,8 @@ impl Log {
 
     /// Queues a block from its start, although the part before this one holds the same.
     pub fn repeat_block(&mut self, sequence: u64, bytes: &[u8]) {
-        let _ = BlockDecoder::default().feed(0, bytes, |lane, record| self.indexer.add(lane, &record));
+        let _ =
+            BlockDecoder::default().feed(0, bytes, |lane, record| self.indexer.add(lane, record));
         self.add(&Frame::Piece {
             sequence,
             offset: 0,

@@ -213,14 +213,19 @@ impl Flusher {
         self.drain.collect(|sequence, offset, bytes| {
             has_news = true;
             let decoder = self.decoders.entry(sequence).or_default();
-            let _ = decoder.feed(offset, bytes, #[inline(always)] |lane, record| {
-                if let Some(feeder) = &mut self.feeder {
-                    feeder.add(lane, &record);
-                }
-                if let Some(log) = &mut self.log {
-                    log.note(lane, &record);
-                }
-            });
+            let _ = decoder.feed(
+                offset,
+                bytes,
+                #[inline(always)]
+                |lane, record| {
+                    if let Some(feeder) = &mut self.feeder {
+                        feeder.add(lane, record);
+                    }
+                    if let Some(log) = &mut self.log {
+                        log.note(lane, record);
+                    }
+                },
+            );
             let Some(log) = self.log.as_mut().filter(|_| written.is_ok()) else {
                 return true;
             };
@@ -229,7 +234,11 @@ impl Flusher {
                 offset: offset as u32,
                 bytes,
             });
-            log.end_full_chapter(self.decoders.iter().map(|(&sequence, &state)| (sequence, state)));
+            log.end_full_chapter(
+                self.decoders
+                    .iter()
+                    .map(|(&sequence, &state)| (sequence, state)),
+            );
             if log.pending_bytes() >= WRITE_BYTES {
                 written = log.write_out();
             }
@@ -262,7 +271,8 @@ impl Flusher {
         store_log_length(self.drain.pool(), 0);
         log.rotate()?;
         // A block is decoded from its start, so the blocks that are still being filled begin again.
-        self.drain.revisit(|sequence, bytes| log.repeat_block(sequence, bytes));
+        self.drain
+            .revisit(|sequence, bytes| log.repeat_block(sequence, bytes));
         log.add(&self.losses.frame());
         log.keep_room_after_opening();
         self.read_clock();

@@ -1,5 +1,6 @@
 //! Gives each nanosecond that the GPU waited for the host to a named range on the thread that it waited for.
 
+mod segments;
 mod stacks;
 mod tally;
 mod tree;

@@ -2,16 +2,30 @@
 
 use borsh::{BorshDeserialize, BorshSerialize};
 use inferprof_profile::{
-    HostRange, Interval, LaneId, MOST_DEPTH, NameId, NameSet, Names, Nanos, PathId, Paths, Profile, RangeKind, Role,
-    Time,
+    HostRange, Interval, LaneId, NameId, NameSet, Names, Nanos, PathId, Paths, Profile, RangeId,
+    RangeKind, Role, Time,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Serialize;
 
+use super::segments::{NamedInterval, Segment, flatten};
 use crate::interval_set::{IntervalSet, skip_sorted};
 
 /// The levels are the kinds of range, from those that say the most to those that say the least.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, strum::Display, BorshSerialize, BorshDeserialize)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    strum::Display,
+    BorshSerialize,
+    BorshDeserialize,
+)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Level {
@@ -46,16 +60,38 @@ type ByLevel<T> = [T; Level::ALL.len()];
 /// other, because a `with` block need not nest with the calls that enter and leave it.
 pub type Stack = ByLevel<PathId>;
 
-#[derive(Clone)]
-struct NamedInterval {
-    interval: Interval,
-    name: NameId,
+/// Holds what was ever open on one lane. The ranges of the first level are its sections.
+#[derive(Default)]
+struct OnLane {
+    sections: Vec<NamedInterval>,
+    ranges: ByLevel<Vec<RangeId>>,
 }
 
-/// During a segment, one path of a level stays the innermost.
-struct Segment {
-    interval: Interval,
-    path: PathId,
+impl OnLane {
+    /// `own_names` has the name in the stacks for each of the profile's.
+    fn into_segments(
+        mut self,
+        profile: &Profile,
+        own_names: &[Option<NameId>],
+        paths: &mut Paths,
+    ) -> ByLevel<Vec<Segment>> {
+        self.sections
+            .sort_by_key(|section| section.interval.nesting_order());
+        let sections = flatten(self.sections.into_iter(), paths);
+        let mut segments = self.ranges.map(|mut ids| {
+            profile.ranges.sort_for_nesting(&mut ids);
+            let named = ids
+                .into_iter()
+                .map(|id| profile.ranges.get(id))
+                .map(|range| NamedInterval {
+                    interval: range.interval,
+                    name: own_names[range.name.index()].unwrap_or_default(),
+                });
+            flatten(named, paths)
+        });
+        segments[Level::Section as usize] = sections;
+        segments
+    }
 }
 
 #[derive(Default)]
@@ -74,57 +110,47 @@ pub struct Stacks {
 impl Stacks {
     pub fn new(profile: &Profile, lanes: impl Iterator<Item = LaneId>, markers: &NameSet) -> Self {
         let mut stacks = Self::default();
-        let mut ranges: FxHashMap<LaneId, ByLevel<Vec<NamedInterval>>> =
-            lanes.map(|lane| (lane, ByLevel::default())).collect();
-        let mut own_names = FxHashMap::default();
+        let mut open_on: FxHashMap<LaneId, OnLane> =
+            lanes.map(|lane| (lane, OnLane::default())).collect();
+        let mut own_names = vec![None; profile.names.ids().len()];
+        let mut own_name = |stacks: &mut Self, theirs: NameId| {
+            *own_names[theirs.index()].get_or_insert_with(|| stacks.add_name(profile, theirs))
+        };
         for (row, span) in profile.spans.iter().enumerate() {
-            let Some(levels) = ranges.get_mut(&span.lane) else {
+            let Some(on_lane) = open_on.get_mut(&span.lane) else {
                 continue;
             };
-            let theirs = profile.paths.name(span.path);
-            let name = *own_names
-                .entry(theirs)
-                .or_insert_with(|| stacks.add_name(profile, theirs));
+            let name = own_name(&mut stacks, profile.paths.name(span.path));
             if markers.contains(profile.span_name(row)) {
                 stacks.mere_brackets.insert(name);
             }
-            levels[Level::Section as usize].push(NamedInterval {
+            on_lane.sections.push(NamedInterval {
                 interval: span.interval,
                 name,
             });
         }
         let backward = profile.meanings.with_role(&Role::BackwardOperator);
-        for range in &profile.ranges {
+        for (row, range) in profile.ranges.iter().enumerate() {
             if backward.contains(range.name) {
                 stacks.backward_lanes.insert(range.lane);
             }
-            if let Some(level) = Level::of(range, profile)
-                && let Some(levels) = ranges.get_mut(&range.lane)
+            if let Some(level) = Level::of(&range, profile)
+                && let Some(on_lane) = open_on.get_mut(&range.lane)
             {
-                let name = *own_names
-                    .entry(range.name)
-                    .or_insert_with(|| stacks.add_name(profile, range.name));
-                levels[level as usize].push(NamedInterval {
-                    interval: range.interval,
-                    name,
-                });
+                own_name(&mut stacks, range.name);
+                on_lane.ranges[level as usize].push(RangeId::new(row));
             }
         }
-        stacks.lend_sections(profile, &mut ranges);
-        for (lane, levels) in ranges {
-            let segments = levels.map(|ranges| flatten(ranges, &mut stacks.paths));
+        stacks.lend_sections(profile, &mut open_on);
+        for (lane, on_lane) in open_on {
+            let segments = on_lane.into_segments(profile, &own_names, &mut stacks.paths);
             stacks.lanes.insert(lane, segments);
         }
         stacks
     }
 
     /// Gives each backward lane the sections of its caller, which is the lane of its process that has the most.
-    fn lend_sections(
-        &mut self,
-        profile: &Profile,
-        ranges: &mut FxHashMap<LaneId, ByLevel<Vec<NamedInterval>>>,
-    ) {
-        let sections = Level::Section as usize;
+    fn lend_sections(&mut self, profile: &Profile, ranges: &mut FxHashMap<LaneId, OnLane>) {
         let mut backward = Vec::from_iter(std::mem::take(&mut self.backward_lanes));
         backward.sort_unstable();
         for lane in backward.into_iter().take(MOST_BORROWERS) {
@@ -133,19 +159,19 @@ impl Stacks {
                 .iter()
                 .filter(|(peer, _)| profile.lane(**peer).process == process);
             let is_borrower = |peer: &LaneId| self.backward_lanes.contains(peer);
-            let caller = peers.max_by_key(|(peer, levels)| {
+            let caller = peers.max_by_key(|(peer, on_lane)| {
                 (
                     !is_borrower(peer),
                     **peer != lane,
-                    levels[sections].len(),
+                    on_lane.sections.len(),
                     **peer,
                 )
             });
             let lent = caller
                 .filter(|(caller, _)| **caller != lane)
-                .map(|(_, levels)| levels[sections].clone());
-            if let Some((lent, levels)) = lent.zip(ranges.get_mut(&lane)) {
-                levels[sections].extend(lent);
+                .map(|(_, on_lane)| on_lane.sections.clone());
+            if let Some((lent, on_lane)) = lent.zip(ranges.get_mut(&lane)) {
+                on_lane.sections.extend(lent);
                 self.backward_lanes.insert(lane);
             }
         }
@@ -265,41 +291,4 @@ fn advance(ahead: &mut ByLevel<&[Segment]>, now: Time) -> (Stack, Time) {
         }
     }
     (stack, next_change)
-}
-
-/// Turns nested ranges into consecutive segments.
-fn flatten(mut ranges: Vec<NamedInterval>, paths: &mut Paths) -> Vec<Segment> {
-    ranges.sort_by_key(|range| range.interval.nesting_order());
-    let mut segments = Vec::new();
-    let mut open = Vec::new();
-    let mut now = Time(i64::MIN);
-    for NamedInterval { interval, name } in ranges {
-        add_segments(&mut segments, &mut open, now, interval.start);
-        now = interval.start;
-        let parent = open.get(MOST_DEPTH - 2).or(open.last()).map_or(PathId::ROOT, |outer| outer.path);
-        open.push(Segment {
-            interval,
-            path: paths.child(parent, name),
-        });
-    }
-    add_segments(&mut segments, &mut open, now, Time(i64::MAX));
-    segments
-}
-
-/// Adds the segments from `now` to `until`, in which no range begins, and closes the ranges that end by then.
-fn add_segments(segments: &mut Vec<Segment>, open: &mut Vec<Segment>, mut now: Time, until: Time) {
-    while let Some(innermost) = open.last() {
-        let end = innermost.interval.end.min(until);
-        if now < end {
-            segments.push(Segment {
-                interval: Interval { start: now, end },
-                path: innermost.path,
-            });
-            now = end;
-        }
-        if innermost.interval.end > until {
-            break;
-        }
-        open.pop();
-    }
 }

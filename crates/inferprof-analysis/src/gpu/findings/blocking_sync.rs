@@ -12,8 +12,8 @@ use crate::interval_set::IntervalSet;
 use crate::timeline::{Gap, Timeline};
 
 /// Holds what one gap cost because of the call before it.
-struct Loss<'a> {
-    call: &'a HostRange,
+struct Loss {
+    call: HostRange,
     gap: Interval,
     time: Nanos,
     /// This part of the gap has no other cause. In the rest, the host ran code that shares the blame.
@@ -44,26 +44,24 @@ pub fn blocking_sync(input: &RuleInput, rest: &mut IntervalSet) -> Option<Findin
 }
 
 /// Of the calls that lead into one gap, the one that cost the most counts.
-fn losses<'a>(input: &RuleInput<'a>, rest: &IntervalSet) -> Vec<Loss<'a>> {
+fn losses(input: &RuleInput, rest: &IntervalSet) -> Vec<Loss> {
     let timeline = input.timeline;
     let limit = dispatch_limit(timeline, rest);
-    let calls = timeline
-        .ranges(RangeClass::Call)
-        .filter(|call| can_block(call));
+    let calls = timeline.ranges(RangeClass::Call).filter(can_block);
     let mut losses: Vec<_> = calls
-        .filter_map(|call| loss_after(call, timeline, rest, limit))
+        .filter_map(|call| loss_after(&call, timeline, rest, limit))
         .collect();
     losses.sort_by_key(|loss| (loss.gap.start, Nanos::ZERO - loss.time));
     losses.dedup_by_key(|loss| loss.gap.start);
     losses
 }
 
-fn loss_after<'a>(
-    call: &'a HostRange,
+fn loss_after(
+    call: &HostRange,
     timeline: &Timeline,
     rest: &IntervalSet,
     limit: Nanos,
-) -> Option<Loss<'a>> {
+) -> Option<Loss> {
     let gap = gap_at_end_of(call, timeline)?;
     // A thread that only waits for results holds up nobody.
     if timeline.host_by_lane[&call.lane].length_within(gap.interval) == Nanos::ZERO {
@@ -87,7 +85,7 @@ fn loss_after<'a>(
     let most = rest.length_within(own) + wait_for_earlier_work(call, timeline);
     let time = rest.length_within(gap.interval).min(most);
     (time > Nanos::ZERO).then_some(Loss {
-        call,
+        call: *call,
         gap: gap.interval,
         time,
         own,

@@ -47,7 +47,7 @@ fn growing_cost(input: &RuleInput, rest: &mut IntervalSet) -> Option<Finding> {
 fn bookkeeping(input: &RuleInput, rest: &mut IntervalSet) -> Option<Finding> {
     let profile = input.timeline.profile;
     // PyTorch gives these ranges no thread. Those on the profiler's own threads hold nothing up.
-    let holds_up_launches = |range: &&HostRange| {
+    let holds_up_launches = |range: &HostRange| {
         range.kind == RangeKind::Overhead(OverheadKind::Profiler)
             && (input.timeline.is_driven_by(range.lane) || !profile.lane(range.lane).has_thread())
     };
@@ -84,16 +84,16 @@ fn many_frames(input: &RuleInput) -> Option<Finding> {
 /// A ramp is one call of a function whose pauses between its own calls grow. The tracer looks up the line of each
 /// call that it sees, at a cost that rises with the line's distance from the start, and generated code has
 /// thousands of lines.
-struct Ramp<'a> {
-    frame: &'a HostRange,
+struct Ramp {
+    frame: HostRange,
     first_pause: Nanos,
     last_pause: Nanos,
     /// The pauses took this much longer than ordinary ones.
     excess: Nanos,
 }
 
-impl<'a> Ramp<'a> {
-    fn if_growing(frame: &'a HostRange, pauses: &[Nanos]) -> Option<Self> {
+impl Ramp {
+    fn if_growing(frame: HostRange, pauses: &[Nanos]) -> Option<Self> {
         if pauses.len() < FEWEST_CALLS_FOR_RAMP {
             return None;
         }
@@ -115,8 +115,8 @@ impl<'a> Ramp<'a> {
     }
 }
 
-struct OpenFrame<'a> {
-    frame: &'a HostRange,
+struct OpenFrame {
+    frame: HostRange,
     /// The frame last had control at this time.
     resumed: Time,
     /// Its pauses begin at this index of the list that all open frames share.
@@ -124,22 +124,22 @@ struct OpenFrame<'a> {
 }
 
 #[derive(Default)]
-struct RampFinder<'a> {
-    open: Vec<OpenFrame<'a>>,
+struct RampFinder {
+    open: Vec<OpenFrame>,
     pauses: Vec<Nanos>,
-    ramps: Vec<Ramp<'a>>,
+    ramps: Vec<Ramp>,
 }
 
-impl<'a> RampFinder<'a> {
+impl RampFinder {
     fn close_while(&mut self, has_ended: impl Fn(&HostRange) -> bool) {
-        while let Some(closed) = self.open.pop_if(|open| has_ended(open.frame)) {
+        while let Some(closed) = self.open.pop_if(|open| has_ended(&open.frame)) {
             let pauses = &self.pauses[closed.first_pause..];
             self.ramps.extend(Ramp::if_growing(closed.frame, pauses));
             self.pauses.truncate(closed.first_pause);
         }
     }
 
-    fn enter(&mut self, frame: &'a HostRange) {
+    fn enter(&mut self, frame: HostRange) {
         if let Some(caller) = self.open.last_mut() {
             self.pauses.push(frame.interval.start - caller.resumed);
             caller.resumed = frame.interval.end;
@@ -152,11 +152,15 @@ impl<'a> RampFinder<'a> {
     }
 }
 
-fn find_ramps<'a>(timeline: &Timeline<'a>) -> Vec<Ramp<'a>> {
-    let mut frames: Vec<_> = timeline.ranges(RangeClass::Frame).collect();
-    frames.sort_by_key(|frame| (frame.lane, frame.interval.nesting_order()));
+fn find_ramps(timeline: &Timeline) -> Vec<Ramp> {
+    let ranges = &timeline.profile.ranges;
+    let is_frame = |range: &HostRange| {
+        range.kind.class() == RangeClass::Frame && timeline.is_driven_by(range.lane)
+    };
+    let mut frames: Vec<_> = ranges.ids_where(is_frame).collect();
+    ranges.sort_for_nesting(&mut frames);
     let mut finder = RampFinder::default();
-    for next in frames {
+    for next in frames.into_iter().map(|id| ranges.get(id)) {
         finder.close_while(|frame| {
             frame.lane != next.lane || frame.interval.end <= next.interval.start
         });

@@ -106,7 +106,7 @@ fn gather(profile: &Profile, activities: &[&Activity], until: Time) -> Vec<Call>
         let launch = activity.launch?;
         let kind = activity
             .call
-            .and_then(|row| profile.ranges[row].kind.call());
+            .and_then(|row| profile.ranges.get(row).kind.call());
         Some(call(
             launch.interval,
             launch.lane,
@@ -121,7 +121,7 @@ fn gather(profile: &Profile, activities: &[&Activity], until: Time) -> Vec<Call>
         .min()
         .unwrap_or(until);
     let processes: FxHashSet<_> = calls.iter().map(|call| call.process).collect();
-    for range in &profile.ranges {
+    for range in profile.ranges.iter() {
         if let Some(kind) = range.kind.call()
             && (kind.is_blocking() || matches!(kind, CallKind::EventRecord | CallKind::StreamWait))
             && Interval::new(from, until).contains(range.interval.start)

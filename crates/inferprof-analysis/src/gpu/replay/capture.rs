@@ -204,7 +204,7 @@ fn backward_operators(
     let numbered = profile
         .sequence_numbers
         .iter()
-        .map(|&(row, number)| (&profile.ranges[row], number));
+        .map(|&(row, number)| (profile.ranges.get(row), number));
     let numbered = numbered.filter(|(range, _)| profile.lane(range.lane).process == process);
     let (backward, others): (Vec<_>, Vec<_>) =
         numbered.partition(|(range, _)| is_backward.contains(range.name));

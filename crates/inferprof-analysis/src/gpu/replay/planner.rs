@@ -298,7 +298,7 @@ impl<'a> Planner<'a> {
 
 fn time_in_operators(profile: &Profile) -> FxHashMap<LaneId, IntervalSet> {
     let mut by_lane = FxHashMap::<_, Vec<_>>::default();
-    for range in &profile.ranges {
+    for range in profile.ranges.iter() {
         if range.kind.class() == RangeClass::Operator {
             by_lane.entry(range.lane).or_default().push(range.interval);
         }

@@ -90,7 +90,7 @@ impl Waits {
 impl Finder<'_> {
     fn read_records(&mut self, profile: &Profile) {
         let call_at = |row: Option<RangeId>| {
-            let range = &profile.ranges[row?];
+            let range = profile.ranges.get(row?);
             self.calls.starting_at(range.lane, range.interval.start)
         };
         for wait in &profile.waits {

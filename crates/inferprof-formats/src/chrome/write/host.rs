@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::io::{self, Write};
 
-use inferprof_profile::{HostRange, Interval, PathId, Profile, RangeClass};
+use inferprof_profile::{HostRange, Interval, PathId, Profile, RangeClass, RangeId};
 use serde_json::json;
 use serde_json::value::to_raw_value;
 
@@ -30,7 +30,7 @@ pub fn write_slices(
     for (interval, slice) in slices_in_nesting_order(profile) {
         let lane = match slice {
             Slice::Section { row, .. } => profile.spans.lanes[row],
-            Slice::Range { row } => profile.ranges[row].lane,
+            Slice::Range { row } => profile.ranges.get(RangeId::new(row)).lane,
         };
         let track_row = threads.place(lane, interval);
         let thread = threads.thread(lane, track_row, output)?;
@@ -41,7 +41,7 @@ pub fn write_slices(
             Slice::Range { row } => {
                 write_range(
                     profile,
-                    &profile.ranges[row],
+                    &profile.ranges.get(RangeId::new(row)),
                     thread,
                     &mut launch_ids,
                     output,

@@ -2,7 +2,9 @@
 
 use std::rc::Rc;
 
-use inferprof_profile::{LaneId, Nanos, PathId, Profile, SpanTime, TimedFunction, TimedLine};
+use inferprof_profile::{
+    LaneId, Nanos, PathId, Profile, RangeId, SpanTime, TimedFunction, TimedLine,
+};
 
 use super::table::Table;
 
@@ -95,13 +97,17 @@ fn activities(profile: &Profile) -> Table<'_> {
 }
 
 fn ranges(profile: &Profile) -> Table<'_> {
-    let rows = &profile.ranges;
-    Table::new("host_ranges", rows.len())
-        .text("name", |row| Some(&profile.names[rows[row].name]))
-        .text("kind", |row| Some(<&str>::from(rows[row].kind.class())))
-        .integer("start_ns", |row| Some(rows[row].interval.start.0))
-        .integer("duration_ns", |row| Some(rows[row].interval.length().0))
-        .lanes(profile, |row| rows[row].lane)
+    let range = |row: usize| profile.ranges.get(RangeId::new(row));
+    Table::new("host_ranges", profile.ranges.len())
+        .text("name", move |row| Some(&profile.names[range(row).name]))
+        .text("kind", move |row| {
+            Some(<&str>::from(range(row).kind.class()))
+        })
+        .integer("start_ns", move |row| Some(range(row).interval.start.0))
+        .integer("duration_ns", move |row| {
+            Some(range(row).interval.length().0)
+        })
+        .lanes(profile, move |row| range(row).lane)
 }
 
 fn steps(profile: &Profile) -> Table<'_> {
