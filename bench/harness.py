@@ -47,6 +47,7 @@ def output_json(*command: str | Path) -> Any:
 class Cost:
     seconds: float
     peak_mib: float
+    processor_seconds: float
 
 
 def cost(command: Command) -> Cost:
@@ -58,13 +59,17 @@ def cost(command: Command) -> Cost:
     process.returncode = os.waitstatus_to_exitcode(status)
     if process.returncode:
         raise subprocess.CalledProcessError(process.returncode, command)
-    return Cost(seconds, usage.ru_maxrss / 1024)
+    return Cost(seconds, usage.ru_maxrss / 1024, usage.ru_utime + usage.ru_stime)
 
 
 def best_costs(commands: list[Command], rounds: int) -> list[Cost]:
     """The least time and the most memory of each command, run in turn so that all meet the same noise."""
     runs = [[cost(command) for command in commands] for _ in range(rounds)]
     return [
-        Cost(min(run.seconds for run in own), max(run.peak_mib for run in own))
+        Cost(
+            min(run.seconds for run in own),
+            max(run.peak_mib for run in own),
+            min(run.processor_seconds for run in own),
+        )
         for own in zip(*runs, strict=True)
     ]

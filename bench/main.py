@@ -11,8 +11,10 @@ import lines
 import load
 import optimize
 import page
+import readers
 import recorder
 import replay
+import scale
 import stalls
 import traces
 
@@ -20,6 +22,9 @@ SUITES = {
     "python": recorder.python_sections,
     "rust": recorder.rust_sections,
     "scale": recorder.ten_million_sections,
+    "day": scale.long_recording,
+    "ranks": scale.many_ranks,
+    "readers": readers.ten_times,
     "import": recorder.import_time,
     "gpu": recorder.gpu_sections,
     "lines": lines.probes,

@@ -31,7 +31,7 @@ def python_sections(scratch: Path) -> Iterator[Result]:
     for version in ("3.11", "3.13"):
         ns = output_json(python_with_peers(version), WORKLOADS / "python_sections.py", scratch / version)
         check_nothing_dropped(scratch / version, ns["sections"])
-        for case, bound in (("on", 0.75), ("off", 0.45), ("in a task", 1.5)):
+        for case, bound in (("on", 0.5), ("off", 0.32), ("in a task", 1.5)):
             yield at_most(f"Python {version} section {case} / with lock", ns[case], ns["lock"], bound)
         for case, recorded in (
             ("captured", "on"),

@@ -39,7 +39,7 @@ def diffusion_trace(_: Path) -> Iterator[Result]:
         "analyze / gzip -dc",
         ours.seconds / gzip.seconds,
         "<=",
-        1.5,
+        0.8,
         f"{ours.seconds:.3f} s against {gzip.seconds:.3f} s",
     )
     yield Result("analyze: peak memory, MiB", ours.peak_mib, "<=", 64)
@@ -117,7 +117,7 @@ def huge_trace(scratch: Path) -> Iterator[Result]:
     if (analysis["devices"]["0"]["activities"], analysis["verdict"]) != (kernels, "host_bound"):
         raise RuntimeError(f"the wrong answer for the generated trace: {analysis['summary']}")
     two_gb, tenth = best_costs([[BIN / "inferprof", "analyze", path] for path in (large, small)], rounds=2)
-    yield Result("2 GB trace: peak memory, MiB", two_gb.peak_mib, "<", 1024, f"{kernels * 5:,} events")
+    yield Result("2 GB trace: peak memory, MiB", two_gb.peak_mib, "<=", 400, f"{kernels * 5:,} events")
     detail = f"{two_gb.seconds:.1f} s against {tenth.seconds:.2f} s"
     # Linear, with room for noise and for sorting.
     yield Result(

@@ -1,7 +1,7 @@
 """The `inferprof` command.
 
-It is native code, so it loads only the package's extension. The package and what that imports would take a tenth of
-the time that a large trace does.
+It is native code, so it loads only the package's extension. The package and what that imports would
+take a tenth of the time that a large trace does.
 """
 
 import sys
@@ -24,8 +24,8 @@ def _load_native() -> ModuleType:
 def main() -> int:
     # `signal` only wraps this module in enumerations, which are slow to import.
     signal = __import__("_signal")
-    # Ctrl-C must end the command, and the program that it runs must not inherit an ignored signal. So we undo what
-    # the interpreter set up for itself.
+    # Ctrl-C must end the command, and the program that it runs must not inherit an ignored signal.
+    # So we undo what the interpreter set up for itself.
     if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
         signal.signal(signal.SIGINT, signal.SIG_DFL)
     signal.signal(signal.SIGXFSZ, signal.SIG_DFL)

@@ -44,7 +44,9 @@ def _do_job(job: bytes) -> bytes:
 class Profile:
     """`load` returns this. Each method reads the files as they are then, and gives a command's `--json`."""
 
-    def __init__(self, paths: list[str], run: str | None, label: str | None, executor: Executor | None = None) -> None:
+    def __init__(
+        self, paths: list[str], run: str | None, label: str | None, executor: Executor | None = None
+    ) -> None:
         self._paths = paths
         self._run = run
         self._label = label
@@ -144,7 +146,14 @@ class Profile:
     ) -> dict[str, Any]:
         """Return the steps that were slow for their load with their causes, or what delayed one request."""
         return self._query(
-            "explain", step=_text(step), request=_text(request), phase=_text(phase), process=_text(process), start=_text(start), end=_text(end), last=_text(last),
+            "explain",
+            step=_text(step),
+            request=_text(request),
+            phase=_text(phase),
+            process=_text(process),
+            start=_text(start),
+            end=_text(end),
+            last=_text(last),
         )
 
     def lines(
@@ -168,7 +177,9 @@ class Profile:
 
         _native.flush()
         map_jobs = None if self._executor is None else functools.partial(self._executor.map, _do_job)
-        text = _native.query(question, self._paths, _text(self._run), _text(self._label), map_jobs, **arguments)
+        text = _native.query(
+            question, self._paths, _text(self._run), _text(self._label), map_jobs, **arguments
+        )
         result: dict[str, Any] = json.loads(text)
         return result
 
@@ -186,7 +197,7 @@ def load(
 ) -> Profile:
     """Open files or folders in any format that inferprof reads.
 
-    With an `executor`, its workers read the files of a run. They need inferprof, and the files under the same paths.
+    With an `executor`, its workers read the files of a run. They need inferprof, and must see the same paths.
 
     Raises FileNotFoundError for a missing path, and ValueError for one that holds no profile.
     """

@@ -39,6 +39,13 @@ def test_events_give_gpu_time_and_the_caller_never_waits(simulate, cli, folder):
     assert "gpu_event" in text and "Host mean" in text and "Simulated 0" in text
 
 
+def test_no_gpu_time_is_lost_between_the_stretches_of_a_long_log(simulate, folder):
+    forward = simulate("long_run")[1]["forward"]
+    assert (forward["count"], "host_only" in forward) == (600, False)
+    (decode,) = inferprof.load(folder).report()["steps"]
+    assert decode["sections"]["forward"]["gpu_mean_ms"] == pytest.approx(forward["mean_ms"])
+
+
 def test_host_and_gpu_share_one_axis_despite_drift(simulate, cli, folder):
     truth, _ = simulate("drifting")
     events = cli.events(folder)

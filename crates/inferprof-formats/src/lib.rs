@@ -49,5 +49,5 @@ pub use input::Progress;
 pub use memory::room_for_tables;
 pub use nesting::{has_named_sections, use_operators_as_sections};
 pub use pieces::{FileOutline, RunFile, RunOutline};
-pub use recording::{Calendar, STRETCH_EVENTS, Stretch, deletion_warning, read_usage};
+pub use recording::{Calendar, Stretch, deletion_warning, read_usage};
 pub use stored_run::StoredRun;

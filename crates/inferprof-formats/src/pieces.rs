@@ -14,9 +14,7 @@ use crate::identify::identify;
 use crate::input::Progress;
 use crate::place::Worker;
 use crate::reader::StoredFile;
-use crate::recording::{
-    self, Log, LogSummary, OlderParts, STRETCH_EVENTS, Stretch, Targets, with_stretches,
-};
+use crate::recording::{self, Log, LogSummary, OlderParts, Stretch, Targets, with_stretches};
 use crate::stored_run::{StoredRun, size_on_disk};
 
 /// Holds all that it takes to read one file of a run.
@@ -97,11 +95,10 @@ impl RunFile {
         Ok(builder.finish())
     }
 
-    /// Reads a log in stretches of about `events`. Those that lie outside `window` may be left out.
+    /// Reads a log in stretches. Those that lie outside `window` may be left out.
     pub fn read_log(
         &self,
         window: Option<Interval>,
-        events: usize,
         progress: Progress,
         visit: &mut dyn FnMut(&mut Stretch),
     ) -> Result<FileOutline, ReadError> {
@@ -118,7 +115,7 @@ impl RunFile {
             progress,
         };
         let read = |stretches| log.read(&mut builder, &mut Targets::default(), Some(stretches));
-        let outcome = with_stretches(events, read, visit);
+        let outcome = with_stretches(read, visit);
         let Some(log) = recording::unless_deleted(outcome, &self.path)? else {
             return Ok(FileOutline::default());
         };
@@ -234,7 +231,7 @@ impl<'a> RunOutline<'a> {
         let mut count = 0;
         let files = self.stored.run_files().into_iter().zip(&self.latest_starts);
         for (file, _) in files.filter(|(_, start)| has_late(start)) {
-            file.read_log(None, STRETCH_EVENTS, &|_| (), &mut |stretch| {
+            file.read_log(None, &|_| (), &mut |stretch| {
                 let spans = stretch.profile.spans.intervals.iter();
                 count += spans.filter(|span| self.logs.is_late(span.start)).count();
             })?;

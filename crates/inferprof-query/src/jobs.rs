@@ -5,8 +5,7 @@ use inferprof_analysis::gpu::{Options, RankSummary, Study};
 use inferprof_analysis::sections::{FileSamples, Gatherer};
 use inferprof_analysis::serving::Focus;
 use inferprof_formats::{
-    Cause, FileOutline, Progress, ReadError, RunFile, STRETCH_EVENTS, has_named_sections,
-    use_operators_as_sections,
+    Cause, FileOutline, Progress, ReadError, RunFile, has_named_sections, use_operators_as_sections,
 };
 use inferprof_profile::{Format, Interval, Profile, Warning};
 
@@ -40,7 +39,7 @@ impl Job {
         if let Task::Sections { skip, focus } = &self.task
             && self.file.is_log()
         {
-            return self.gather_log(Gatherer::skipping(*skip), focus, STRETCH_EVENTS, progress);
+            return self.gather_log(Gatherer::skipping(*skip), focus, progress);
         }
         let mut profile = self.file.load(progress)?;
         if matches!(self.task, Task::Sections { .. }) {
@@ -66,26 +65,23 @@ impl Job {
         Ok(summary)
     }
 
-    pub fn gather_log(
+    fn gather_log(
         &self,
         mut gatherer: Gatherer,
         focus: &Focus,
-        stretch_events: usize,
         progress: Progress,
     ) -> Result<Summary, ReadError> {
-        let outline =
-            self.file
-                .read_log(self.window, stretch_events, progress, &mut |stretch| {
-                    if let Some(window) = self.window {
-                        stretch.profile.cut(window);
-                    }
-                    gatherer.add_stretch(
-                        &mut stretch.profile,
-                        focus,
-                        stretch.is_last,
-                        stretch.serves_requests,
-                    );
-                })?;
+        let outline = self.file.read_log(self.window, progress, &mut |stretch| {
+            if let Some(window) = self.window {
+                stretch.profile.cut(window);
+            }
+            gatherer.add_stretch(
+                &mut stretch.profile,
+                focus,
+                stretch.is_last,
+                stretch.serves_requests,
+            );
+        })?;
         Ok(Summary {
             outline,
             samples: gatherer.finish(),

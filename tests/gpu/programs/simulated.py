@@ -43,6 +43,17 @@ def queued():
     return {"synchronisations": cuda.sim_synchronisations(), "records": cuda.sim_records_on_this_thread()}
 
 
+def long_run():
+    """There are more sections than one stretch of a log holds, and the GPU's times come after theirs."""
+    for _ in range(600):
+        with section("forward", gpu="event"):
+            kernel(1)
+        for _ in range(300):
+            with section("detokenize"):
+                pass
+        inferprof.step("decode")
+
+
 def drifting():
     """For long enough that the drift would show, were the clocks tied together only once."""
     starts = []

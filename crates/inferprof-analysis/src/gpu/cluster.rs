@@ -4,8 +4,8 @@ use borsh::{BorshDeserialize, BorshSerialize};
 use inferprof_profile::{Time, Warning};
 
 use super::collectives::waiting_for_ranks;
+use super::device_report::DeviceReport;
 use super::devices::{device_ids, most_starved};
-use super::result::DeviceReport;
 use super::rounds::Rounds;
 use super::straggler::Straggler;
 use crate::interval_set::IntervalSet;

@@ -7,6 +7,7 @@ mod classes;
 mod cluster;
 mod collectives;
 mod conclusion;
+mod device_report;
 mod devices;
 mod efficiency;
 mod findings;
@@ -32,13 +33,14 @@ pub use crate::timeline::Figures;
 pub use blame::{Attribution, Level, OUTSIDE, RangeTime, TreeRow};
 pub use cluster::{Cluster, RankSummary};
 pub use conclusion::{Caveat, Conclusion, MainCost, NextAction};
+pub use device_report::DeviceReport;
 pub use efficiency::OperatorEfficiency;
 pub use findings::{
     CallTime, Cause, Compiler, Confidence, Copies, Finding, KernelShare, StartUp, SyncPlace,
 };
 pub use host_overhead::HostOverhead;
 pub use options::Options;
-pub use result::{Analysis, DeviceReport, Headline};
+pub use result::{Analysis, Headline};
 pub use step_report::{StepReport, StepTotals};
 pub use straggler::{Basis, Straggler};
 pub use study::Study;

@@ -1,11 +1,11 @@
 //! The result of the analysis.
 
-use borsh::{BorshDeserialize, BorshSerialize};
-use inferprof_profile::{Device, Evidence, Nanos, Run, Warning};
+use inferprof_profile::{Evidence, Run, Warning};
 use serde::Serialize;
 
 use super::blame::Attribution;
 use super::conclusion::{Caveat, Conclusion, MainCost, NextAction};
+use super::device_report::DeviceReport;
 use super::efficiency::OperatorEfficiency;
 use super::findings::{Cause, Finding};
 use super::host_overhead::HostOverhead;
@@ -14,25 +14,6 @@ use super::straggler::Straggler;
 use super::thresholds::MAJORITY;
 use super::verdict::{Balance, Verdict};
 use super::work::Work;
-use crate::timeline::Figures;
-
-/// This describes one device over its whole window.
-#[derive(Clone, Debug, BorshSerialize, BorshDeserialize)]
-pub struct DeviceReport {
-    /// This is the device's index, or `rank/index` where there are several ranks.
-    pub id: String,
-    pub device: Device,
-    pub figures: Figures,
-    pub balance: Balance,
-    /// This covers the steady steps. Without steps it equals `balance`.
-    pub steady: Balance,
-    pub attribution: Attribution,
-    pub work: Work,
-    /// Its collectives waited this long for other ranks. That is known only with their traces.
-    pub collective_wait_ns: Option<Nanos>,
-    /// They moved data for this long.
-    pub collective_transfer_ns: Option<Nanos>,
-}
 
 /// The headline describes the device with the largest host share, over its steady steps where it has steps.
 #[derive(Clone, Debug, Serialize)]

@@ -3,7 +3,7 @@
 use inferprof_profile::Nanos;
 use serde::Serialize;
 
-use super::result::DeviceReport;
+use super::device_report::DeviceReport;
 use super::rounds::Rounds;
 use super::thresholds::{CONSISTENT_STRAGGLER, SHARED_ROUNDS_PERCENT, STRAGGLER_MARGIN};
 

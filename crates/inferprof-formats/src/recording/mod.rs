@@ -29,5 +29,5 @@ pub use identify::{identify, is_named_like_log};
 pub use log::{Log, LogSummary};
 pub use run::{conclude, read, unless_deleted};
 pub use steps::read_usage;
-pub use stretch::{STRETCH_EVENTS, Stretch, with_stretches};
+pub use stretch::{Stretch, with_stretches};
 pub use targets::Targets;

@@ -8,7 +8,7 @@ use std::thread;
 use inferprof_profile::Profile;
 
 /// This many events stay in the processor's cache, and outweigh what each stretch costs by itself.
-pub const STRETCH_EVENTS: usize = 1 << 15;
+const STRETCH_EVENTS: usize = 1 << 15;
 /// A stretch waits for a missing definition or GPU time until it has this many events.
 const MOST_WAITING_EVENTS: usize = 1 << 20;
 /// While one is visited, these others let the reader go on.
@@ -23,9 +23,8 @@ pub struct Stretch {
     pub serves_requests: bool,
 }
 
-/// Has `read` run on another thread, and visits the stretches of about `events` that it hands on meanwhile.
+/// Has `read` run on another thread, and visits the stretches that it hands on meanwhile.
 pub fn with_stretches<T: Send>(
-    events: usize,
     read: impl FnOnce(Stretches) -> T + Send,
     visit: &mut dyn FnMut(&mut Stretch),
 ) -> T {
@@ -35,8 +34,7 @@ pub fn with_stretches<T: Send>(
         let _ = give_back.send(Stretch::default());
     }
     let stretches = Stretches {
-        events,
-        due_at: events,
+        due_at: STRETCH_EVENTS,
         empty,
         filled,
     };
@@ -52,7 +50,6 @@ pub fn with_stretches<T: Send>(
 
 /// This is the reader's side.
 pub struct Stretches {
-    events: usize,
     /// The next attempt to end a stretch is at this many events.
     due_at: usize,
     empty: Receiver<Stretch>,
@@ -73,7 +70,7 @@ impl Stretches {
     /// Each stretch costs something for every lane and path, so with very many of those the stretches grow.
     pub(super) fn postpone(&mut self, events: usize, profile: &Profile) {
         let tables = profile.lanes.len() + profile.paths.table_len();
-        self.due_at = events + self.events.max(tables / 4);
+        self.due_at = events + STRETCH_EVENTS.max(tables / 4);
     }
 
     /// Takes the events out of `read`, and hands them on.

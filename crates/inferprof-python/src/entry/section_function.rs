@@ -25,7 +25,11 @@ static SECTION: CFunction = CFunction::with_keywords(
 
 /// The descriptor behind `Section.__enter__` or `Section.__exit__`.
 #[pyclass(frozen, module = "inferprof._native")]
-struct EnterOrExit(Method);
+struct EnterOrExit {
+    method: Method,
+    /// This is the address of the type `Section`, which is quicker to compare with than to ask PyO3 for.
+    section_type: usize,
+}
 
 #[pymethods]
 impl EnterOrExit {
@@ -37,7 +41,7 @@ impl EnterOrExit {
         section: &Section,
         _exception: &Bound<PyTuple>,
     ) -> PyResult<Py<PyAny>> {
-        section.methods.get(self.0).call0(py)
+        section.methods.get(self.method).call0(py)
     }
 }
 
@@ -48,8 +52,16 @@ pub fn install(module: &Bound<PyModule>) -> PyResult<()> {
     // A type that is first used later could be half made at a fork: see `raw::intern`.
     py.get_type::<Site>();
     let class = py.get_type::<Section>();
-    class.setattr("__enter__", EnterOrExit(Method::Enter))?;
-    class.setattr("__exit__", EnterOrExit(Method::Exit))?;
+    let section_type = class.as_type_ptr().addr();
+    for (name, method) in [("__enter__", Method::Enter), ("__exit__", Method::Exit)] {
+        class.setattr(
+            name,
+            EnterOrExit {
+                method,
+                section_type,
+            },
+        )?;
+    }
     // SAFETY: the function ignores its receiver.
     module.add("section", unsafe { SECTION.bind(module) }?)
 }
@@ -103,14 +115,17 @@ unsafe extern "C" fn get_method(
     _class: *mut PyObject,
 ) -> *mut PyObject {
     // SAFETY: CPython calls this with the GIL held, `descriptor` an instance of the type that it
-    // was installed on, and `section` null or alive.
+    // was installed on, and `section` null or alive. Its type is checked before the cast.
     unsafe {
         let py = Python::assume_attached();
         let descriptor = Borrowed::from_ptr(py, descriptor).cast_unchecked::<EnterOrExit>();
         let section = Borrowed::from_ptr_or_opt(py, section)
-            .and_then(|object| object.cast_exact::<Section>().ok());
+            .filter(|object| object.get_type_ptr().addr() == descriptor.get().section_type)
+            .map(|object| object.cast_unchecked::<Section>());
         match section {
-            Some(section) => ffi::Py_NewRef(section.get().methods.get(descriptor.get().0).as_ptr()),
+            Some(section) => {
+                ffi::Py_NewRef(section.get().methods.get(descriptor.get().method).as_ptr())
+            }
             None => ffi::Py_NewRef(descriptor.as_ptr()),
         }
     }

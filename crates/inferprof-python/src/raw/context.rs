@@ -1,14 +1,12 @@
 //! The current thread's state and its `contextvars` context.
 
 use std::ffi::c_void;
-use std::mem::MaybeUninit;
 use std::ptr::null_mut;
 
 use pyo3::ffi::{self, PyObject};
 use pyo3::prelude::*;
 
-/// The thread, context and frame in which the calling code runs. `thread_state.c` fills it in.
-#[repr(C)]
+/// The thread, context and frame in which the calling code runs.
 #[derive(Clone, Copy)]
 pub struct ThreadPosition {
     thread_state: u64,
@@ -36,18 +34,48 @@ impl Stamp {
     }
 }
 
-unsafe extern "C" {
-    fn inferprof_thread_position(out: *mut ThreadPosition);
+/// `thread_state.c` takes these offsets from the interpreter's own header.
+#[repr(C)]
+struct Layout {
+    id: usize,
+    context_version: usize,
+    context: usize,
+    frame: usize,
+    frame_in_cframe: usize,
 }
+
+unsafe extern "C" {
+    safe static inferprof_thread_state_layout: Layout;
+}
+
+/// In these versions the thread state points at a C frame, which points at the frame.
+const HAS_C_FRAME: bool = cfg!(all(Py_3_11, not(Py_3_13)));
 
 impl ThreadPosition {
     #[inline(always)]
     pub fn now(_gil: Python) -> Self {
-        let mut out = MaybeUninit::uninit();
-        // SAFETY: the GIL is held, and the function fills every field.
+        let layout = &inferprof_thread_state_layout;
+        // SAFETY: the GIL is held, so there is a thread state. Each offset is that of a field of the type that is
+        // read there, and a thread state's C frame is never null.
         unsafe {
-            inferprof_thread_position(out.as_mut_ptr());
-            out.assume_init()
+            let state = ffi::PyThreadState_Get();
+            let mut frame: *const c_void =
+                state.byte_add(layout.frame).cast::<*const c_void>().read();
+            if HAS_C_FRAME {
+                frame = frame
+                    .byte_add(layout.frame_in_cframe)
+                    .cast::<*const c_void>()
+                    .read();
+            }
+            Self {
+                thread_state: state.byte_add(layout.id).cast::<u64>().read(),
+                context_version: state.byte_add(layout.context_version).cast::<u64>().read(),
+                context: state
+                    .byte_add(layout.context)
+                    .cast::<*mut PyObject>()
+                    .read(),
+                frame,
+            }
         }
     }
 

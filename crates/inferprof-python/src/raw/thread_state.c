@@ -3,6 +3,7 @@
 #include <Python.h>
 #include <dlfcn.h>
 #include <pthread.h>
+#include <stddef.h>
 #include <unistd.h>
 #ifdef __GLIBC__
 #include <link.h>
@@ -12,26 +13,24 @@
 #error "inferprof needs a Python with the GIL; free-threaded builds are not supported"
 #endif
 
-struct thread_position {
-    uint64_t thread_state;
-    uint64_t context_version;
-    PyObject *context;
-    const void *frame;
-};
-
-void inferprof_thread_position(struct thread_position *out) {
-    PyThreadState *state = PyThreadState_Get();
-    out->thread_state = state->id;
-    out->context_version = state->context_ver;
-    out->context = state->context;
+/* These are the offsets of some fields. Rust reads the fields itself, which saves a call on the hot path. */
+const struct {
+    size_t id, context_version, context, frame, frame_in_cframe;
+} inferprof_thread_state_layout = {
+    offsetof(PyThreadState, id),
+    offsetof(PyThreadState, context_ver),
+    offsetof(PyThreadState, context),
 #if PY_VERSION_HEX >= 0x030D0000
-    out->frame = state->current_frame;
+    offsetof(PyThreadState, current_frame),
+    0,
 #elif PY_VERSION_HEX >= 0x030B0000
-    out->frame = state->cframe->current_frame;
+    offsetof(PyThreadState, cframe),
+    offsetof(_PyCFrame, current_frame),
 #else
-    out->frame = state->frame;
+    offsetof(PyThreadState, frame),
+    0,
 #endif
-}
+};
 
 int inferprof_frame_can_suspend(void) {
     PyFrameObject *frame = PyEval_GetFrame();

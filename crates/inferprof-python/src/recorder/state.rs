@@ -62,11 +62,13 @@ impl Recorder {
     /// Makes the caller's lane the current one. It returns false if the caller has no lane.
     #[inline(always)]
     pub(super) fn select(&mut self, py: Python, here: &ThreadPosition) -> bool {
-        self.stamp == here.stamp() || self.select_by_context(py, here)
+        self.stamp == here.stamp() || self.select_by_context(py)
     }
 
     #[inline(never)]
-    fn select_by_context(&mut self, py: Python, here: &ThreadPosition) -> bool {
+    fn select_by_context(&mut self, py: Python) -> bool {
+        // Taking the caller's copy would make the usual path store that in memory.
+        let here = ThreadPosition::now(py);
         let Some(index) = self.lanes.find(py, here.context_address()) else {
             return false;
         };
