@@ -121,6 +121,11 @@ def test_a_window_that_makes_no_sense_is_refused(cli, server):
         inferprof.load(server).report(last=1, end=2)
 
 
+@pytest.mark.parametrize(("name", "length"), [("recording_v1_gpu", "160 ms"), ("recording_v2", "92.5 ms")])
+def test_a_run_lasts_from_its_first_requests_arrival_to_the_end_of_its_gpu_work(cli, name, length):
+    assert cli.json("report", FIXTURES / name, "--last", "1ms")["warnings"][-1].endswith(f"of {length}")
+
+
 def test_recordings_of_every_version_take_a_window(cli):
     for name in ("recording_v1_gpu", "recording_v2_stalls", "recording_v3"):
         whole = cli.json("report", FIXTURES / name)

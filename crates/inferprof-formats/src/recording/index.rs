@@ -3,7 +3,7 @@
 use inferprof::format::frame::Frame;
 use inferprof::format::index::{CHAPTER_BYTES, Chapter, Indexer};
 use inferprof::format::record::BlockDecoder;
-use inferprof_profile::{Interval, Time};
+use inferprof_profile::{Interval, Nanos, Time};
 use rustc_hash::FxHashMap;
 
 use super::frames::Part;
@@ -70,10 +70,14 @@ fn add_times(listed: &mut [ListedChapter]) {
     let Some(mut ticks) = TickConverter::new(readings) else {
         return;
     };
-    for each in listed.iter_mut().filter(|each| each.chapter.has_events()) {
-        let [start, end] =
-            [each.chapter.earliest, each.chapter.latest].map(|tick| ticks.time(tick));
-        each.time = Some(Interval::new(start, end));
+    for each in listed {
+        let times = each
+            .chapter
+            .bounds()
+            .map(|(tick, offset)| ticks.time(tick) + Nanos(offset));
+        each.time = times
+            .map(|time| Interval::new(time, time))
+            .reduce(Interval::hull);
     }
 }
 

@@ -9,7 +9,7 @@ use std::ops::Range;
 
 use super::ids::LaneId;
 use super::record::{BlockDecoder, Record};
-use super::wire::{Malformed, Reader, push_varint, push_varints};
+use super::wire::{Malformed, Reader, push_varint, push_varints, zigzag};
 
 /// A window costs at most a few chapters more than its own bytes, and each takes about a millisecond to read.
 pub const CHAPTER_BYTES: u64 = 256 << 10;
@@ -22,6 +22,9 @@ pub struct Chapter {
     /// All its events lie between these ticks. Without events, the earliest is the greater.
     pub earliest: u64,
     pub latest: u64,
+    /// Two kinds of time are nanoseconds away from a tick: the arrival of its first request, and the end of its last
+    /// work on a GPU.
+    pub offset_times: [Option<(u64, i64)>; 2],
     pub sections: u64,
     /// It defines a path, or holds metadata or notes, which a reader of any other chapter may need.
     pub has_definitions: bool,
@@ -36,8 +39,14 @@ pub struct Chapter {
 }
 
 impl Chapter {
-    pub fn has_events(&self) -> bool {
-        self.earliest <= self.latest
+    /// Visits the times that all its events lie between, each as a tick and some nanoseconds from that.
+    pub fn bounds(&self) -> impl Iterator<Item = (u64, i64)> {
+        let ticks =
+            (self.earliest <= self.latest).then_some([(self.earliest, 0), (self.latest, 0)]);
+        ticks
+            .into_iter()
+            .flatten()
+            .chain(self.offset_times.into_iter().flatten())
     }
 
     pub(super) fn encode(&self, out: &mut Vec<u8>) {
@@ -45,6 +54,9 @@ impl Chapter {
             out,
             &[self.bytes.start, self.bytes.end, self.earliest, self.latest],
         );
+        for (ticks, offset) in self.offset_times.map(Option::unwrap_or_default) {
+            push_varints(out, &[ticks, zigzag(offset)]);
+        }
         push_varints(
             out,
             &[self.sections, self.has_definitions.into(), self.last_lane],
@@ -67,6 +79,7 @@ impl Chapter {
             bytes: reader.varint()?..reader.varint()?,
             earliest: reader.varint()?,
             latest: reader.varint()?,
+            offset_times: [offset_time(reader)?, offset_time(reader)?],
             sections: reader.varint()?,
             has_definitions: reader.varint()? != 0,
             last_lane: reader.varint()?,
@@ -77,6 +90,12 @@ impl Chapter {
             })?,
         })
     }
+}
+
+/// A tick of zero stands for none.
+fn offset_time(reader: &mut Reader) -> Result<Option<(u64, i64)>, Malformed> {
+    let (ticks, offset) = (reader.varint()?, reader.signed()?);
+    Ok((ticks > 0).then_some((ticks, offset)))
 }
 
 fn list<T>(
@@ -146,7 +165,15 @@ impl Indexer {
             Record::Step { time, .. } | Record::Mark { time, .. } | Record::Metric { time, .. } => {
                 self.cover(time, time);
             }
-            Record::Request(ref request) => self.cover(request.time, request.time),
+            Record::Request(ref request) => {
+                self.cover(request.time, request.time);
+                let offset = -i64::try_from(request.age_ns).unwrap_or(0);
+                self.chapter.offset_times[0].get_or_insert((request.time, offset));
+            }
+            Record::GpuTime(time) if time.anchor_ticks > 0 => {
+                let end = time.offset_ns.saturating_add_unsigned(time.duration_ns);
+                self.chapter.offset_times[1] = Some((time.anchor_ticks, end));
+            }
             Record::Lane { id, .. } => self.chapter.last_lane = self.chapter.last_lane.max(id.0),
             Record::Path { .. } | Record::Metadata { .. } | Record::Note { .. } => {
                 self.add_definition();
