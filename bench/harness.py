@@ -2,9 +2,8 @@
 
 import json
 import operator
-import os
 import subprocess
-import time
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
@@ -50,16 +49,18 @@ class Cost:
     processor_seconds: float
 
 
+# A process inherits its parent's peak memory, so a small one stands between a benchmark and its command.
+MEASURE = """import os, sys, time
+started = time.perf_counter()
+quiet = [(os.POSIX_SPAWN_OPEN, stream, os.devnull, os.O_WRONLY, 0) for stream in (1, 2)]
+_, status, usage = os.wait4(os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ, file_actions=quiet), 0)
+print([time.perf_counter() - started, usage.ru_maxrss / 1024, usage.ru_utime + usage.ru_stime])
+sys.exit(os.waitstatus_to_exitcode(status))"""
+
+
 def cost(command: Command) -> Cost:
     """Of the whole process, with its output thrown away."""
-    started = time.perf_counter()
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, cwd=ROOT)
-    _, status, usage = os.wait4(process.pid, 0)
-    seconds = time.perf_counter() - started
-    process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode:
-        raise subprocess.CalledProcessError(process.returncode, command)
-    return Cost(seconds, usage.ru_maxrss / 1024, usage.ru_utime + usage.ru_stime)
+    return Cost(*output_json(sys.executable, "-S", "-c", MEASURE, *command))
 
 
 def best_costs(commands: list[Command], rounds: int) -> list[Cost]:

@@ -1,6 +1,5 @@
 """Measures inferprof beside its peers, and exits with 1 if a target is missed: make bench [ONLY=suite]"""
 
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
@@ -64,10 +63,7 @@ def main() -> int:
     if unknown := set(names) - set(SUITES):
         print(f"no such suite: {', '.join(unknown)}; there are {', '.join(SUITES)}", file=sys.stderr)
         return 2
-    if len(names) == 1:
-        return run_suite(names[0])
-    # A process inherits its parent's peak memory, so each suite gets a parent that no other has grown.
-    return max([subprocess.call([sys.executable, __file__, name]) for name in names])
+    return max([run_suite(name) for name in names])
 
 
 if __name__ == "__main__":

@@ -17,7 +17,6 @@ print(json.dumps(inferprof.load(sys.argv[1]).whatif(**json.loads(sys.argv[2]))))
 
 
 def what_if(trace: Path, **change: object) -> Any:
-    """A process inherits its parent's peak memory, so no trace is loaded into this one."""
     return output_json(BIN / "python", "-c", ASK, trace, json.dumps(change))
 
 

@@ -1,5 +1,6 @@
 """Long recordings, windows of them, and many ranks."""
 
+import gzip
 import json
 import os
 from collections.abc import Iterator
@@ -10,8 +11,10 @@ from traces import generate
 
 SECTIONS = 100_000_000
 # The reader that held a whole run in memory took this many times as long as `md5sum` of the same recording.
-WHOLE_RUN_READER = 17
+WHOLE_RUN_READER = 16.5
 WINDOW_SHARE = 50
+# This is the size of a usual real trace.
+RANK_BYTES = 60_000_000
 
 
 def record(folder: Path, sections: int) -> Path:
@@ -65,30 +68,27 @@ def windows(scratch: Path, folder: Path, seconds: float) -> Iterator[Result]:
             )
 
 
-def write_ranks(folder: Path, trace: str, ranks: int) -> Path:
+def write_ranks(folder: Path, packed_events: bytes, ranks: int) -> Path:
     folder.mkdir()
     for rank in range(ranks):
         header = f'{{"distributedInfo": {json.dumps({"rank": rank})}, '
-        (folder / f"rank{rank}.json").write_text(header + trace.removeprefix("{"))
+        (folder / f"rank{rank}.json.gz").write_bytes(gzip.compress(header.encode()) + packed_events)
     return folder
 
 
 def many_ranks(scratch: Path) -> Iterator[Result]:
-    generate(scratch / "one.json", 12_000_000)
-    trace = (scratch / "one.json").read_text()
-    two, many = (write_ranks(scratch / str(ranks), trace, ranks) for ranks in (2, 256))
+    generate(scratch / "one.json", RANK_BYTES)
+    packed_events = gzip.compress((scratch / "one.json").read_bytes().removeprefix(b"{"))
+    two, many = (write_ranks(scratch / str(ranks), packed_events, ranks) for ranks in (2, 256))
     if len(output_json(BIN / "inferprof", "analyze", many, "--json")["devices"]) != 256:
         raise RuntimeError("some ranks are missing")
-    for command in ("analyze", "report"):
-        few, all_ranks = best_costs(
-            [[BIN / "inferprof", command, folder] for folder in (two, many)], rounds=2
-        )
-        detail = f"{all_ranks.peak_mib:.0f} MiB against {few.peak_mib:.0f}"
-        # The results of all the ranks have to be kept too.
-        yield Result(
-            f"{command} on 256 ranks / on 2: memory", all_ranks.peak_mib / few.peak_mib, "<=", 1.25, detail
-        )
-        used = all_ranks.processor_seconds / all_ranks.seconds / len(os.sched_getaffinity(0))
-        yield Result(
-            f"{command} on 256 ranks: share of the cores used", used, ">=", 0.8, f"{all_ranks.seconds:.1f} s"
-        )
+    few, all_ranks = (cost([BIN / "inferprof", "analyze", folder]) for folder in (two, many))
+    detail = f"{all_ranks.peak_mib:.0f} MiB against {few.peak_mib:.0f}"
+    # The answer for each rank has to be kept too.
+    yield Result("analyze on 256 ranks / on 2: memory", all_ranks.peak_mib / few.peak_mib, "<=", 1.25, detail)
+    used = all_ranks.processor_seconds / all_ranks.seconds / len(os.sched_getaffinity(0))
+    yield Result(
+        "analyze on 256 ranks: share of the cores used", used, ">=", 0.8, f"{all_ranks.seconds:.1f} s"
+    )
+    report = cost([BIN / "inferprof", "report", many])
+    yield Result("report on 256 ranks: MiB", report.peak_mib, "<", 200, f"{report.seconds:.1f} s")

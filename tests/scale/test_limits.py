@@ -62,6 +62,12 @@ def test_a_recording_that_does_not_fit_can_be_reported_but_not_exported_whole(cl
     assert "work" in cli(*export, "--last", "10ms", preexec_fn=cap_memory).stdout
 
 
+def test_a_command_that_runs_out_of_memory_all_the_same_says_so(cli):
+    rows = [f"part{index},5,1,1,2,3,4\n" for index in range(200_000)]
+    Path("table.csv").write_text("".join(["section_path,count,mean_ms,p50_ms,p90_ms,p99_ms,max_ms\n", *rows]))
+    assert "out of memory" in cli("report", "table.csv", code=2, preexec_fn=cap_memory).stderr
+
+
 def test_sections_past_the_deepest_level_are_shown_on_it(cli):
     events = [{"ph": "B", "name": "r", "pid": 1, "tid": 1, "ts": index} for index in range(2000)]
     Path("deep.json").write_text(json.dumps([*events, {"ph": "X", "name": "r", "ts": 3000, "dur": 1}]))

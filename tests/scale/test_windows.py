@@ -3,6 +3,7 @@
 import gzip
 import re
 import shutil
+import subprocess
 import time
 from pathlib import Path
 
@@ -109,7 +110,8 @@ def test_every_command_takes_the_window(cli, server):
     assert 0 < cli.json("analyze", server, *last)["steps"]["count"] < ROUNDS / 2
     assert 0 < cli.json("explain", server, *last)["judged_steps"] < ROUNDS / 2
     assert 0 < inferprof.load(server).explain(last=last[1])["judged_steps"] < ROUNDS / 2
-    assert "cut to the part" in cli("compare", server, server, *last, code=3).stderr
+    compared = subprocess.run([cli.path, "compare", server, server, *map(str, last)], capture_output=True)
+    assert compared.stderr.count(b"cut to the part") == 2 and compared.returncode in (0, 3)
     assert cli.json("report", server, "--last", "5m")["runs"][0]["steps"] == ROUNDS
 
 

@@ -5,6 +5,7 @@ mod commands;
 mod exit_code;
 mod flags;
 mod live_view;
+mod out_of_memory;
 mod terminal;
 
 use std::ffi::OsString;
@@ -20,6 +21,7 @@ pub use terminal::Terminal;
 /// Runs the command line, without the program's name, and returns the exit code. `python` is the interpreter of the
 /// environment that the command is installed in, if it is installed in one.
 pub fn main(arguments: Vec<OsString>, python: Option<PathBuf>) -> u8 {
+    out_of_memory::explain_from_now_on();
     let terminal = Terminal::default();
     let parsed = match Arguments::try_parse_from(&arguments) {
         Ok(parsed) => parsed,

@@ -26,7 +26,11 @@ impl Profile {
 
     /// Keeps what falls in `window`, trimmed to it. An activity keeps its launch, even an earlier one.
     pub fn cut(&mut self, window: Interval) {
-        self.spans.retain(|span| trim(&mut span.interval, window));
+        // Most stretches of a long window lie wholly inside it.
+        let is_inside = |span: &Interval| window.contains(span.start) && span.end <= window.end;
+        if !self.spans.intervals.iter().all(is_inside) {
+            self.spans.retain(|span| trim(&mut span.interval, window));
+        }
         self.activities
             .retain_mut(|activity| trim_activity(activity, window));
         self.waits

@@ -46,7 +46,7 @@ pub struct Suspects {
 impl Suspects {
     pub fn of(analysis: &Analysis) -> Self {
         let mut suspects = Self::default();
-        for device in &analysis.devices {
+        for device in analysis.devices.iter() {
             let attribution = &device.attribution;
             suspects
                 .causes

@@ -1,5 +1,7 @@
 //! Compares the devices of a run from small summaries, so that its traces never have to be in memory together.
 
+use std::sync::Arc;
+
 use borsh::{BorshDeserialize, BorshSerialize};
 use inferprof_profile::{Time, Warning};
 
@@ -30,7 +32,7 @@ pub(super) struct DeviceSummary {
 
 /// Holds what can be said of all the devices. Its lists have them by rank and index.
 pub struct Cluster {
-    pub(super) devices: Vec<DeviceReport>,
+    pub(super) devices: Arc<Vec<DeviceReport>>,
     /// Each device came from the summary with this index.
     pub(super) sources: Vec<usize>,
     pub(super) waiting: Vec<Option<IntervalSet>>,
@@ -44,7 +46,7 @@ impl Cluster {
     pub fn new(ranks: Vec<RankSummary>) -> Self {
         let with_devices = ranks.iter().filter(|rank| !rank.devices.is_empty());
         let mut cluster = Self {
-            devices: Vec::new(),
+            devices: Arc::default(),
             sources: Vec::new(),
             waiting: Vec::new(),
             straggler: None,
@@ -62,6 +64,7 @@ impl Cluster {
         }
         all.sort_by_key(|(.., device)| (device.report.device.rank, device.report.device.index));
         let ids = device_ids(all.iter().map(|(.., device)| &device.report.device));
+        let mut reports = Vec::new();
         let mut rounds = Vec::new();
         for ((source, origin, mut device), id) in all.into_iter().zip(ids) {
             device.report.id = id;
@@ -70,17 +73,17 @@ impl Cluster {
             }
             cluster.warnings.extend(device.warnings());
             cluster.sources.push(source);
-            cluster.devices.push(device.report);
+            reports.push(device.report);
             rounds.push(device.rounds);
         }
-        cluster.compare(&rounds);
+        cluster.compare(reports, &rounds);
         cluster
     }
 
-    fn compare(&mut self, rounds: &[Rounds]) {
-        self.straggler = Straggler::find(&self.devices, rounds);
+    fn compare(&mut self, mut reports: Vec<DeviceReport>, rounds: &[Rounds]) {
+        self.straggler = Straggler::find(&reports, rounds);
         self.waiting = waiting_for_ranks(rounds);
-        for ((report, waiting), rounds) in self.devices.iter_mut().zip(&self.waiting).zip(rounds) {
+        for ((report, waiting), rounds) in reports.iter_mut().zip(&self.waiting).zip(rounds) {
             if let Some(waiting) = waiting {
                 let collectives: IntervalSet = rounds
                     .collectives
@@ -91,6 +94,7 @@ impl Cluster {
                 report.collective_transfer_ns = Some(collectives.subtract(waiting).length());
             }
         }
+        self.devices = Arc::new(reports);
     }
 
     /// Returns the indexes of the two summaries whose profiles are worth a closer look, in order.

@@ -1,5 +1,7 @@
 //! The result of the analysis.
 
+use std::sync::Arc;
+
 use inferprof_profile::{Evidence, Run, Warning};
 use serde::Serialize;
 
@@ -40,7 +42,7 @@ pub struct Analysis {
     /// For each finding, this is how many times as fast a replay says that its remedy makes a step.
     pub predicted_speedups: Vec<Option<f64>>,
     pub caveats: Vec<Caveat>,
-    pub devices: Vec<DeviceReport>,
+    pub devices: Arc<Vec<DeviceReport>>,
     pub steps: Option<StepReport>,
     pub straggler: Option<Straggler>,
     pub host_overhead: Option<HostOverhead>,

@@ -4,7 +4,8 @@
 use std::path::Path;
 
 use csv::StringRecord;
-use inferprof_profile::{APPLIED_SKIP_KEY, FileFlaw, Process, Profile, Summary};
+use inferprof_profile::{APPLIED_SKIP_KEY, FileFlaw, PathId, Process, Profile, Summary};
+use rustc_hash::FxHashSet;
 use serde_json::Value;
 
 use super::files::{add_path, parse, read_metadata};
@@ -64,6 +65,7 @@ fn add_table(text: &str, profile: &mut Profile) -> Result<(), Cause> {
         .trim(csv::Trim::All)
         .from_reader(text.as_bytes());
     let mut header = None;
+    let mut seen = FxHashSet::default();
     for record in reader.into_records() {
         let record = record.map_err(|error| Cause::Unreadable(error.to_string()))?;
         let line = record.position().map_or(0, csv::Position::line);
@@ -73,7 +75,9 @@ fn add_table(text: &str, profile: &mut Profile) -> Result<(), Cause> {
         } else if let Some(header) = &header
             && record.iter().any(|cell| !cell.is_empty())
         {
-            header.add_row(&record, profile).map_err(refuse)?;
+            header
+                .add_row(&record, &mut seen, profile)
+                .map_err(refuse)?;
         }
     }
     Ok(())
@@ -116,7 +120,12 @@ impl Header {
         }))
     }
 
-    fn add_row(&self, record: &StringRecord, profile: &mut Profile) -> Result<(), String> {
+    fn add_row(
+        &self,
+        record: &StringRecord,
+        seen: &mut FxHashSet<PathId>,
+        profile: &mut Profile,
+    ) -> Result<(), String> {
         if record.iter().skip(self.width).any(|cell| !cell.is_empty()) {
             return Err(
                 "more cells than the header has; are decimal commas in a comma-separated file?"
@@ -146,7 +155,7 @@ impl Header {
             ));
         }
         let path = add_path(profile, name.split('/'));
-        if profile.summaries.iter().any(|earlier| earlier.path == path) {
+        if !seen.insert(path) {
             return Err(format!("a second row for {name}"));
         }
         profile.summaries.push(Summary {

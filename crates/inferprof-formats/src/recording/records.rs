@@ -90,8 +90,10 @@ impl<'a> RecordReader<'a> {
         } else {
             block.feed(offset, bytes, |lane, record| {
                 let is_step = matches!(record, Record::Step { .. } | Record::Load(_));
-                if is_definition(record) || (is_step && need == Need::Events) {
+                if is_step && need == Need::Events {
                     self.add_other(lane, record);
+                } else {
+                    self.add_definition(record);
                 }
             })
         };
@@ -139,19 +141,10 @@ impl<'a> RecordReader<'a> {
     fn add_other(&mut self, lane: stored::LaneId, record: &Record) {
         match *record {
             Record::Span { .. } | Record::SlowStep { .. } => {}
-            Record::Lane {
-                id,
-                parent,
-                thread,
-                thread_name,
-                task_name,
-            } => self.define_lane(id, parent, thread, thread_name, task_name),
-            Record::Path {
-                id,
-                parent,
-                name,
-                category,
-            } => self.define_path(id, parent, name, category),
+            Record::Lane { .. }
+            | Record::Path { .. }
+            | Record::Metadata { .. }
+            | Record::Note { .. } => self.add_definition(record),
             Record::Detail {
                 suspended_ns,
                 ref args,
@@ -191,6 +184,25 @@ impl<'a> RecordReader<'a> {
                 better,
                 value,
             } => self.add_metric(time, name, better, value),
+        }
+    }
+
+    /// Passes over a record that is no definition.
+    fn add_definition(&mut self, record: &Record) {
+        match *record {
+            Record::Lane {
+                id,
+                parent,
+                thread,
+                thread_name,
+                task_name,
+            } => self.define_lane(id, parent, thread, thread_name, task_name),
+            Record::Path {
+                id,
+                parent,
+                name,
+                category,
+            } => self.define_path(id, parent, name, category),
             Record::Note {
                 offset,
                 length,
@@ -200,6 +212,7 @@ impl<'a> RecordReader<'a> {
                 let process = &mut self.builder.profile.processes[self.process.0 as usize];
                 process.metadata.insert(key.into(), value.into());
             }
+            _ => {}
         }
     }
 
@@ -326,13 +339,6 @@ impl<'a> RecordReader<'a> {
             self.rest.notes.push(std::mem::take(&mut self.partial_note));
         }
     }
-}
-
-fn is_definition(record: &Record) -> bool {
-    matches!(
-        record,
-        Record::Lane { .. } | Record::Path { .. } | Record::Metadata { .. } | Record::Note { .. }
-    )
 }
 
 fn to_json(value: &Value) -> serde_json::Value {

@@ -56,9 +56,13 @@ impl Blame<'_> {
             }
         }
         host_by_range.sort_by(|a, b| b.ns.cmp(&a.ns).then_with(|| a.name.cmp(&b.name)));
+        let mut host_tree = self.rows(&self.nodes());
+        // A cluster keeps these for hundreds of ranks.
+        host_by_range.shrink_to_fit();
+        host_tree.shrink_to_fit();
         Attribution {
             host_by_range,
-            host_tree: self.rows(&self.nodes()),
+            host_tree,
         }
     }
 
