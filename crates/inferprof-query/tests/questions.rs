@@ -128,7 +128,10 @@ fn times_are_parsed_in_each_unit() {
     ] {
         assert_eq!(parse_time(text), Ok(Nanos(250_000_000)), "{text}");
     }
-    for text in ["", "ms", "-1s", "1h", "inf"] {
+    for text in ["0.25d", "6h", "360m", "360 min"] {
+        assert_eq!(parse_time(text), parse_time("21600"), "{text}");
+    }
+    for text in ["", "ms", "-1s", "1w", "inf"] {
         assert!(parse_time(text).is_err(), "{text}");
     }
 }

@@ -40,7 +40,8 @@ fn work_that_waits_over_a_millisecond_after_its_launch_is_stalled() {
             let launch = trace.kernel(10).launch.as_mut().unwrap();
             launch.interval = interval(5_000, 5_001);
         });
-        let figures = analyse(&trace).devices.remove(0).figures;
+        let analysis = analyse(&trace);
+        let figures = &analysis.devices[0].figures;
         assert_eq!(figures.queued_ns, micros(queued));
         figures.stalled_ns
     };
