@@ -6,7 +6,9 @@ import pty
 import re
 import subprocess
 import sys
+import time
 from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from itertools import pairwise
 from pathlib import Path
@@ -15,7 +17,9 @@ import duckdb
 import numpy as np
 import pytest
 
-ROUNDS = 40_000
+import inferprof
+
+ROUNDS = 150_000
 LONG_RECORDING = Path(__file__).parents[2] / "bench/workloads/long_recording.py"
 COUNTS = {
     "serve": 1,
@@ -74,10 +78,53 @@ def test_requests_keep_all_their_steps(cli, server):
 
 
 def test_a_phase_and_a_warm_up_reach_over_many_stretches(cli, server):
-    assert cli.json("report", server, "--phase", "prefill")["sections"]["serve/turn/prefill"]["count"] == 800
+    assert (
+        cli.json("report", server, "--phase", "prefill")["sections"]["serve/turn/prefill"]["count"]
+        == ROUNDS // 50
+    )
     skip = ROUNDS // 2
     expected = {path: count - skip if count > skip else count for path, count in COUNTS.items()}
     assert counts(cli.json("report", server, "--steady-state-skip", skip)) == expected
+
+
+def fill(count):
+    for _ in range(count):
+        with inferprof.section("filler"):
+            pass
+
+
+def test_a_thread_with_no_more_steps_than_the_warm_up_keeps_them_all(folder):
+    with inferprof.record(folder):
+        for _ in range(6):
+            fill(200_000)
+            inferprof.step("decode")
+    counted = [inferprof.load(folder).report(steady_state_skip=skip)["steps"][0]["count"] for skip in (4, 6)]
+    assert counted == [2, 6]
+
+
+def test_a_thread_that_stops_stepping_leaves_the_steps_of_others_whole(folder):
+    def stop_stepping():
+        inferprof.step("load")
+        fill(2_000_000)
+
+    with inferprof.record(folder), ThreadPoolExecutor() as pool:
+        for index in range(4):
+            with inferprof.section("forward"):
+                pass
+            if index == 2:
+                pool.submit(stop_stepping).result()
+            inferprof.step("decode")
+    assert inferprof.load(folder).report(phase="decode")["sections"]["forward"]["count"] == 4
+
+
+def test_a_warm_up_is_found_late_in_a_run_and_in_a_sketched_section(folder):
+    with inferprof.record(folder):
+        fill(10_100_000)
+        for index in range(5000):
+            with inferprof.section("infer"):
+                if index < 60:
+                    time.sleep(0.002)
+    assert 60 <= inferprof.load(folder).report(steady_state_skip="auto")["steady_state_skip"] < 1000
 
 
 @pytest.fixture(scope="module")

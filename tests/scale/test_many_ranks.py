@@ -73,6 +73,11 @@ def test_a_window_counts_from_the_first_event_of_any_rank(cli, cluster):
     assert cli.json("report", cluster, "--end", "6ms")["sections"]["ProfilerStep"]["count"] == 5 * RANKS
 
 
+def test_an_empty_rank_does_not_speak_for_the_others(cli, cluster):
+    Trace(distributedInfo={"rank": 1}).save(cluster / "rank1.json")
+    assert cli.json("report", cluster)["warnings"] == []
+
+
 def test_a_replay_and_a_page_say_that_they_have_two_ranks(cli, cluster):
     assert "the replay has only 2 of the 12 ranks" in cli("whatif", cluster).stderr
     assert "the timeline shows only 2 of the 12 ranks" in cli("report", cluster, "--html", "page.html").stderr

@@ -10,12 +10,15 @@ use crate::sketch::Sketch;
 pub const MOST_EXACT: usize = 10_000_000;
 /// Fewer durations take no more room than a sketch does, so they always stay as they are.
 const FEWEST_SKETCHED: usize = 4096;
+const FIRST_KEPT: usize = 2048;
 
 #[derive(Clone, Debug, Default, BorshSerialize, BorshDeserialize)]
 pub struct Durations {
     /// These came after those in the sketch.
     lengths: Vec<Nanos>,
     sketch: Option<Box<Sketch>>,
+    /// The first of those in the sketch are kept too, since they may be a warm-up.
+    first: Vec<Nanos>,
 }
 
 impl Durations {
@@ -50,10 +53,22 @@ impl Durations {
     /// Moves the durations into the sketch, unless they are only a few.
     pub fn condense(&mut self) {
         if self.len() >= FEWEST_SKETCHED {
+            self.keep_first();
             self.sketch.get_or_insert_default().add(&self.lengths);
             self.lengths.clear();
             self.lengths.shrink_to(FEWEST_SKETCHED / 8);
         }
+    }
+
+    fn keep_first(&mut self) {
+        if self.sketch.is_none() {
+            self.first = self.lengths[..self.lengths.len().min(FIRST_KEPT)].to_vec();
+        }
+    }
+
+    /// Returns the earliest of the durations in the sketch.
+    pub fn first_sketched(&self) -> &[Nanos] {
+        &self.first
     }
 
     /// Condenses a list that is too long by itself.
@@ -69,6 +84,7 @@ impl Durations {
             return;
         }
         if let Some(theirs) = &later.sketch {
+            self.keep_first();
             let sketch = self.sketch.get_or_insert_default();
             sketch.add(&std::mem::take(&mut self.lengths));
             sketch.merge(theirs);

@@ -3,9 +3,7 @@
 use inferprof_profile::{Interval, Nanos, Profile, Time};
 
 use crate::serving::loops::MainLoops;
-use crate::serving::{
-    PhaseBreakdown, RequestReport, RequestSamples, ServingSteps, StepSamples, StepWarmUp,
-};
+use crate::serving::{PhaseBreakdown, RequestReport, RequestSamples, ServingSteps, StepSamples};
 use crate::slow_steps::{Explanation, Question};
 
 const SECOND: i64 = 1_000_000_000;
@@ -51,7 +49,7 @@ impl Overview {
         let mut steps = StepSamples::default();
         profile.cut(Interval::new(before(STEP_WINDOW), Time(i64::MAX)));
         // The first step in the window has lost its start.
-        steps.add(&profile, &mut StepWarmUp::new(1));
+        steps.add(&profile, 1);
         Self {
             run: profile.run.id,
             quiet_for: last_step.map(|last| (now - last).max(Nanos::ZERO)),

@@ -156,6 +156,7 @@ pub struct RunOutline<'a> {
     profile: Profile,
     device_names: Vec<String>,
     logs: LogSummary,
+    has_sections: bool,
     /// This says for each file when its latest section began.
     latest_starts: Vec<Option<Time>>,
 }
@@ -170,6 +171,7 @@ impl<'a> RunOutline<'a> {
             },
             device_names: Vec::new(),
             logs: LogSummary::default(),
+            has_sections: false,
             latest_starts: Vec::new(),
         }
     }
@@ -193,6 +195,7 @@ impl<'a> RunOutline<'a> {
         self.logs.add(file.log);
         profile.processes.append(&mut file.processes);
         self.device_names.append(&mut file.device_names);
+        self.has_sections |= !file.warnings.contains(&Warning::NoSectionsInTrace);
         for warning in file.warnings {
             if warning.is_about_one_file() || !profile.warnings.contains(&warning) {
                 profile.warnings.push(warning);
@@ -205,6 +208,10 @@ impl<'a> RunOutline<'a> {
 
     /// Returns a profile with the run's metadata, processes, requests and warnings, and without other events.
     pub fn finish(mut self) -> Result<Profile, ReadError> {
+        if self.has_sections {
+            let warnings = &mut self.profile.warnings;
+            warnings.retain(|warning| *warning != Warning::NoSectionsInTrace);
+        }
         if self.stored.is_recording() {
             let late_sections = self.count_late_sections()?;
             let logs: Vec<&Path> = self

@@ -114,33 +114,19 @@ impl Spans {
     }
 
     /// Keeps the spans that `keep` accepts. It may change their intervals.
-    pub fn retain(&mut self, keep: impl FnMut(&mut Span) -> bool) {
-        self.sift(keep, |_, _| ());
+    pub fn retain(&mut self, mut keep: impl FnMut(&mut Span) -> bool) {
+        self.sift(|span, _| keep(span));
     }
 
-    /// Moves the spans that `is_wanted` accepts into a table of their own.
-    pub fn extract(&mut self, mut is_wanted: impl FnMut(&Span) -> bool) -> Self {
-        let mut extracted = Self::default();
-        self.sift(
-            |span| !is_wanted(span),
-            |span, detail| extracted.push(span, detail),
-        );
-        extracted
-    }
-
-    fn sift(
-        &mut self,
-        mut keep: impl FnMut(&mut Span) -> bool,
-        mut take: impl FnMut(Span, Option<SpanDetail>),
-    ) {
+    /// Does the same, and lets `keep` take the detail of a span that it does not accept.
+    pub fn sift(&mut self, mut keep: impl FnMut(&mut Span, &mut Option<SpanDetail>) -> bool) {
         let mut details = std::mem::take(&mut self.details).into_iter().peekable();
         let mut kept = 0;
         for row in 0..self.len() {
             let mut span = self.get(row);
             let detail = details.next_if(|(of_row, _)| *of_row == row);
-            let detail = detail.map(|(_, detail)| detail);
-            if !keep(&mut span) {
-                take(span, detail);
+            let mut detail = detail.map(|(_, detail)| detail);
+            if !keep(&mut span, &mut detail) {
                 continue;
             }
             self.intervals[kept] = span.interval;
@@ -169,6 +155,20 @@ impl Spans {
         }
         self.truncate(first);
         rest
+    }
+
+    pub fn append(&mut self, mut later: Self) {
+        let rows = self.len();
+        self.details.extend(
+            later
+                .details
+                .into_iter()
+                .map(|(row, detail)| (rows + row, detail)),
+        );
+        self.intervals.append(&mut later.intervals);
+        self.paths.append(&mut later.paths);
+        self.lanes.append(&mut later.lanes);
+        self.categories.append(&mut later.categories);
     }
 
     /// Puts the rows of `earlier` before its own.

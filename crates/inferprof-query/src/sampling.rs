@@ -15,9 +15,6 @@ use crate::window::Cut;
 use crate::workers::{self, Summaries};
 use crate::{Error, Observer, Window, ranks};
 
-/// The warm-up of a longer recording is found from about this many sections at its start.
-const SECTIONS_FOR_WARM_UP: u64 = 2_000_000;
-
 /// The samples at the start of each section, in each process, that are left out.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum WarmUp {
@@ -166,13 +163,11 @@ fn usual_warm_up(
 ) -> Result<usize, Error> {
     let mut warm_ups = Vec::new();
     for stored in runs {
-        let mut window = window;
-        if window.is_whole()
-            && let Some(calendar) = stored.calendar()?
-        {
-            window.end = calendar.first_holding(SECTIONS_FOR_WARM_UP);
-        }
-        let samples = gather_samples(slice::from_ref(stored), 0, window, observer)?;
+        let sampling = Sampling {
+            window,
+            ..Sampling::default()
+        };
+        let samples = sampling.gather(slice::from_ref(stored), 0, observer)?;
         warm_ups.push(samples.warm_up() as f64);
     }
     Ok(median(&mut warm_ups).ceil() as usize)

@@ -48,7 +48,7 @@ def long_run():
     for _ in range(600):
         with section("forward", gpu="event"):
             kernel(1)
-        for _ in range(300):
+        for _ in range(1500):
             with section("detokenize"):
                 pass
         inferprof.step("decode")

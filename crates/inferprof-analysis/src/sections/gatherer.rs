@@ -72,7 +72,7 @@ impl Gatherer {
                 .map(|phase| profile.names[phase].to_owned()),
         );
         focus.keep_phase(profile);
-        self.add_steps(profile, is_last);
+        self.add_steps(profile);
         self.add_sections(profile);
         if self.spans > MOST_EXACT {
             self.samples
@@ -94,9 +94,10 @@ impl Gatherer {
         self.samples.serving_steps.add(profile);
     }
 
-    pub(super) fn add_steps(&mut self, profile: &Profile, is_last: bool) {
-        self.step_warm_up.has_more = !is_last;
-        self.samples.steps.add(profile, &mut self.step_warm_up);
+    pub(super) fn add_steps(&mut self, profile: &Profile) {
+        self.samples
+            .steps
+            .add_stretch(profile, &mut self.step_warm_up);
     }
 
     pub(super) fn add_sections(&mut self, profile: &Profile) {
@@ -174,6 +175,7 @@ impl Gatherer {
     }
 
     pub fn finish(mut self) -> FileSamples {
+        self.samples.steps.end_stretches(self.step_warm_up);
         for (path, samples) in self.warm_ups.into_one_offs() {
             self.samples.sections[path.index()].append(samples);
         }

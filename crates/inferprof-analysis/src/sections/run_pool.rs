@@ -123,7 +123,7 @@ impl Samples {
         if !profile.requests.is_empty() {
             gatherer.add_serving_steps(profile);
         }
-        gatherer.add_steps(profile, true);
+        gatherer.add_steps(profile);
         self.add_gathered(gatherer, profile);
     }
 

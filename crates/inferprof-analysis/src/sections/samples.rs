@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
+use inferprof_profile::standard_sections::IDLE;
 use inferprof_profile::{Names, PathId, Paths, Warning};
 
 use super::filter::PathFilter;
@@ -53,8 +54,12 @@ impl Samples {
 
     /// Returns how many samples are warm-up in the section that has the most.
     pub fn warm_up(&self) -> usize {
-        let sections = self.sections.iter();
-        let counts = sections.map(|section| count_warm_up(section.timed().exact()));
+        // How long a server is idle depends on its load.
+        let paths = self
+            .paths
+            .ids()
+            .filter(|&path| &self.names[self.paths.name(path)] != IDLE);
+        let counts = paths.map(|path| count_warm_up(self.sections[path.index()].timed()));
         counts.max().unwrap_or(0)
     }
 

@@ -5,16 +5,27 @@ use rustc_hash::FxHashMap;
 
 use super::section_samples::SectionSamples;
 use super::thresholds::{FEWEST_SAMPLES_FOR_WARM_UP, WARM_UP_PERCENTILE, WARM_UP_SLOWDOWN};
+use crate::durations::Durations;
 use crate::percentiles::percentiles;
 
-/// Returns the length of the unbroken start of `samples` that is much slower than their later half, and
+/// Returns the length of the unbroken start of `durations` that is much slower than their later half, and
 /// slower than nearly all of that half.
-pub fn count_warm_up(samples: &[Nanos]) -> usize {
-    if samples.len() < FEWEST_SAMPLES_FOR_WARM_UP {
+pub fn count_warm_up(durations: &Durations) -> usize {
+    if durations.len() < FEWEST_SAMPLES_FOR_WARM_UP {
         return 0;
     }
-    let (earlier, later) = samples.split_at(samples.len() / 2);
-    let [median, high] = percentiles(&mut later.to_vec(), [0.5, WARM_UP_PERCENTILE]);
+    let usual = [0.5, WARM_UP_PERCENTILE];
+    let (earlier, [median, high]) = match durations.sketch() {
+        // So many samples are nearly all usual ones.
+        Some(sketch) => (
+            durations.first_sketched(),
+            usual.map(|fraction| sketch.percentile(fraction)),
+        ),
+        None => {
+            let (earlier, later) = durations.exact().split_at(durations.len() / 2);
+            (earlier, percentiles(&mut later.to_vec(), usual))
+        }
+    };
     let limit = high.max(WARM_UP_SLOWDOWN * median);
     let is_slow = |sample: &&Nanos| sample.as_f64() > limit;
     earlier.iter().take_while(is_slow).count()

@@ -8,7 +8,7 @@ use inferprof_profile::standard_sections::{IDLE, is_host_work};
 use inferprof_profile::{NameId, Nanos, PathId, Profile, SpanTime, StepEnd};
 use rustc_hash::FxHashMap;
 
-use super::loops::{MainLoops, Thread, TimedStep, is_presets};
+use super::loops::{MainLoop, MainLoops, Thread, TimedStep, is_presets};
 use crate::distribution::Distribution;
 use crate::durations::Durations;
 
@@ -94,8 +94,8 @@ struct Sums {
 pub struct StepWarmUp {
     skip: usize,
     seen: FxHashMap<Thread, usize>,
-    /// More steps may come in a later stretch.
-    pub has_more: bool,
+    /// These are the steps of the threads that have had no more so far. They count if none follow.
+    undecided: BTreeMap<Thread, StepSamples>,
 }
 
 impl StepWarmUp {
@@ -106,49 +106,82 @@ impl StepWarmUp {
         }
     }
 
-    /// Returns how many of the next `count` steps of a thread to leave out.
-    fn among(&mut self, thread: Thread, count: usize) -> usize {
+    /// Drops the steps of a loop that are warm-up. It returns false, and drops none, while all of them may be.
+    fn leave_out(&mut self, thread: Thread, steps: &mut Vec<TimedStep>) -> bool {
+        if self.skip == 0 {
+            return true;
+        }
         let seen = self.seen.entry(thread).or_default();
         let left = self.skip.saturating_sub(*seen);
-        *seen += count;
-        if *seen > self.skip || self.has_more {
-            left.min(count)
-        } else {
-            0
+        *seen += steps.len();
+        if *seen > self.skip {
+            steps.drain(..left);
+            self.undecided.remove(&thread);
         }
+        *seen > self.skip
     }
 }
 
 impl StepSamples {
-    /// Adds the steps of one run, or of a stretch of it.
-    pub fn add(&mut self, profile: &Profile, warm_up: &mut StepWarmUp) {
+    /// Adds the steps of one run, without the first `skip` of each thread that has more.
+    pub fn add(&mut self, profile: &Profile, skip: usize) {
+        let mut warm_up = StepWarmUp::new(skip);
+        self.add_stretch(profile, &mut warm_up);
+        self.end_stretches(warm_up);
+    }
+
+    pub(crate) fn add_stretch(&mut self, profile: &Profile, warm_up: &mut StepWarmUp) {
         if profile.step_ends.is_empty() {
             return;
         }
         let mut loops = MainLoops::of(profile);
+        let mut undecided = Vec::new();
         for main_loop in &mut loops.all {
-            let skipped = warm_up.among(main_loop.thread(profile), main_loop.steps.len());
-            main_loop.steps.drain(..skipped);
+            let thread = main_loop.thread(profile);
+            undecided.push((!warm_up.leave_out(thread, &mut main_loop.steps)).then_some(thread));
         }
-        for (main_loop, sums) in loops.all.iter().zip(sums_by_loop(profile, &loops)) {
-            let mut by_phase = FxHashMap::<NameId, Vec<&TimedStep>>::default();
-            for step in &main_loop.steps {
-                by_phase.entry(step.end.phase).or_default().push(step);
+        let sums = sums_by_loop(profile, &loops);
+        for ((main_loop, sums), undecided) in loops.all.iter().zip(sums).zip(undecided) {
+            match undecided {
+                Some(thread) => warm_up
+                    .undecided
+                    .entry(thread)
+                    .or_default()
+                    .add_loop(profile, main_loop, sums),
+                None => self.add_loop(profile, main_loop, sums),
             }
-            for steps in by_phase.values() {
-                self.of(profile, &steps[0].end).add_steps(steps);
-            }
-            // The program's sections and a preset's cover the same time, so only one kind counts.
-            let has_own = sums
-                .values()
-                .any(|sums| !sums.is_presets && sums.self_time > Nanos::ZERO);
-            let has_presets = sums.values().any(|sums| sums.is_presets);
-            let counts_presets = has_presets && (main_loop.is_presets || !has_own);
-            for ((phase, path), sums) in sums {
-                if sums.is_presets == counts_presets && sums.self_time > Nanos::ZERO {
-                    let samples = self.of(profile, &by_phase[&phase][0].end);
-                    samples.add_part(profile, path, &sums);
-                }
+        }
+    }
+
+    pub(crate) fn end_stretches(&mut self, warm_up: StepWarmUp) {
+        for samples in warm_up.undecided.into_values() {
+            self.append(samples);
+        }
+    }
+
+    fn add_loop(
+        &mut self,
+        profile: &Profile,
+        main_loop: &MainLoop,
+        sums: FxHashMap<(NameId, PathId), Sums>,
+    ) {
+        let mut by_phase = FxHashMap::<NameId, Vec<&TimedStep>>::default();
+        for step in &main_loop.steps {
+            by_phase.entry(step.end.phase).or_default().push(step);
+        }
+        for steps in by_phase.values() {
+            self.of(profile, &steps[0].end).add_steps(steps);
+        }
+        // The program's sections and a preset's cover the same time, so only one kind counts.
+        let has_own = sums
+            .values()
+            .any(|sums| !sums.is_presets && sums.self_time > Nanos::ZERO);
+        let has_presets = sums.values().any(|sums| sums.is_presets);
+        let counts_presets = has_presets && (main_loop.is_presets || !has_own);
+        for ((phase, path), sums) in sums {
+            if sums.is_presets == counts_presets && sums.self_time > Nanos::ZERO {
+                let samples = self.of(profile, &by_phase[&phase][0].end);
+                samples.add_part(profile, path, &sums);
             }
         }
     }

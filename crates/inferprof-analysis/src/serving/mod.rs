@@ -9,7 +9,8 @@ mod serving_steps;
 #[cfg(test)]
 mod tests;
 
-pub use breakdown::{LoadBand, LoadKind, PhaseBreakdown, StepPart, StepSamples, StepWarmUp};
+pub(crate) use breakdown::StepWarmUp;
+pub use breakdown::{LoadBand, LoadKind, PhaseBreakdown, StepPart, StepSamples};
 pub use focus::{Focus, NoMatch, drop_presets_idle, host_costs};
 pub(crate) use requests::time_request;
 pub use requests::{RequestParts, RequestReport, RequestSamples, TimedRequest};

@@ -101,7 +101,7 @@ fn idle_between_steps() -> Profile {
 #[test]
 fn idle_time_is_in_no_step() {
     let mut samples = StepSamples::default();
-    samples.add(&idle_between_steps(), &mut super::StepWarmUp::new(0));
+    samples.add(&idle_between_steps(), 0);
     let [prefill, decode] = &samples.summarise()[..] else {
         panic!("there are two phases");
     };

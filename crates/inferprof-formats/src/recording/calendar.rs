@@ -1,8 +1,9 @@
 //! When the events of a recording happened, as far as the indexes of its logs tell.
 
+use std::cmp::Reverse;
 use std::path::Path;
 
-use inferprof_profile::{Interval, Nanos, Time};
+use inferprof_profile::{Interval, Nanos};
 
 use super::capped::OlderParts;
 use super::index::list_chapters;
@@ -38,33 +39,13 @@ impl Calendar {
 
     /// Returns how long the last part of the run is that has at most `most` sections, unless that is all of it.
     pub fn last_holding(&self, most: u64) -> Option<Nanos> {
-        let mut ends = self.ends();
-        ends.reverse();
-        Some(self.extent().end - first_past(&ends, most)?)
+        let mut chapters = self.0.clone();
+        chapters.sort_unstable_by_key(|(time, _)| Reverse(time.end));
+        let mut total = 0u64;
+        let (first_left_out, _) = chapters.into_iter().find(|(_, sections)| {
+            total = total.saturating_add(*sections);
+            total > most
+        })?;
+        Some(self.extent().end - first_left_out.end)
     }
-
-    /// Returns the same for the first part of the run.
-    pub fn first_holding(&self, most: u64) -> Option<Nanos> {
-        Some(first_past(&self.ends(), most)? - self.extent().start)
-    }
-
-    fn ends(&self) -> Vec<(Time, u64)> {
-        let mut ends: Vec<_> = self
-            .0
-            .iter()
-            .map(|&(time, sections)| (time.end, sections))
-            .collect();
-        ends.sort_unstable();
-        ends
-    }
-}
-
-/// Returns the time of the chapter with which the sections come to more than `most`.
-fn first_past(chapters: &[(Time, u64)], most: u64) -> Option<Time> {
-    let mut total = 0u64;
-    let found = chapters.iter().find(|(_, sections)| {
-        total = total.saturating_add(*sections);
-        total > most
-    });
-    found.map(|(time, _)| *time)
 }

@@ -5,10 +5,12 @@ use std::panic::resume_unwind;
 use std::sync::mpsc::{Receiver, Sender, channel};
 use std::thread;
 
-use inferprof_profile::Profile;
+use inferprof_profile::{Profile, Spans};
 
 /// This many events stay in the processor's cache, and outweigh what each stretch costs by itself.
 const STRETCH_EVENTS: usize = 1 << 15;
+/// Most logs thus have no seam at all, and a longer one has none in its start-up.
+const FIRST_STRETCH_EVENTS: usize = 1 << 19;
 /// A stretch waits for a missing definition or GPU time until it has this many events.
 const MOST_WAITING_EVENTS: usize = 1 << 20;
 /// While one is visited, these others let the reader go on.
@@ -34,7 +36,7 @@ pub fn with_stretches<T: Send>(
         let _ = give_back.send(Stretch::default());
     }
     let stretches = Stretches {
-        due_at: STRETCH_EVENTS,
+        due_at: FIRST_STRETCH_EVENTS,
         empty,
         filled,
     };
@@ -77,6 +79,10 @@ impl Stretches {
     pub(super) fn hand_on(&mut self, read: &mut Profile, is_last: bool, serves_requests: bool) {
         let mut profile = self.empty.recv().unwrap_or_default().profile;
         catch_up(&mut profile, read);
+        // The table is used again, unless it has grown far past the usual.
+        if profile.spans.len() > 4 * STRETCH_EVENTS {
+            profile.spans = Spans::default();
+        }
         profile.spans.truncate(0);
         swap(&mut profile.spans, &mut read.spans);
         profile.step_ends = take(&mut read.step_ends);
