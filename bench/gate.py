@@ -2,7 +2,6 @@
 
 import itertools
 import json
-import shutil
 import subprocess
 from collections.abc import Iterator
 from pathlib import Path
@@ -10,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from harness import BIN, Result, output
+from harness import BIN, Result
 
 SECTIONS, RUNS, SPREAD, TRIALS = 30, 5, 0.03, 300
 
@@ -78,44 +77,3 @@ def simulations(scratch: Path) -> Iterator[Result]:
             95,
             f"plain rule {np.mean([f[0] for _, f in risen]):.0%}",
         )
-
-
-def real_runs(scratch: Path) -> Iterator[Result]:
-    """Every way to split ten runs of the unchanged demo into two sides."""
-    output("scripts/side-environment", "demo")
-    runs = [scratch / f"run{number}" for number in range(2 * RUNS)]
-    for run in runs:
-        output(
-            BIN / "inferprof",
-            "run",
-            "-o",
-            run,
-            "--",
-            "target/demo/bin/python",
-            "examples/embed.py",
-            "--batches",
-            "30",
-        )
-    results, plain = [], []
-    for chosen in itertools.combinations(runs, RUNS):
-        sides = [scratch / "base", scratch / "new"]
-        for side in sides:
-            shutil.rmtree(side, ignore_errors=True)
-        for run in runs:
-            shutil.copytree(run, sides[run not in chosen], dirs_exist_ok=True)
-        results.append(gate(*sides)["result"])
-        base, new = (
-            json.loads(output(BIN / "inferprof", "report", s, "--aggregate", "--json"))["sections"]
-            for s in sides
-        )
-        plain.append(
-            any(new[path][key] > 1.1 * base[path][key] for path in base for key in ("mean_ms", "p99_ms"))
-        )
-    detail = f"plain rule {sum(plain) / len(plain):.0%}; {results.count('pass') / len(results):.1%} pass"
-    yield Result(
-        "gate, real runs of the demo: false alarms, %",
-        100 * results.count("regression") / len(results),
-        "<=",
-        1,
-        detail,
-    )

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import engines
 import gate
+import gate_pools
 import lines
 import load
 import optimize
@@ -38,7 +39,8 @@ SUITES = {
     "load": load.throughput,
     "soak": load.soak,
     "gate": gate.simulations,
-    "gate-real": gate.real_runs,
+    "gate-real": gate_pools.demo,
+    "gate-engine": gate_pools.server,
     "trace": traces.diffusion_trace,
     "replay": replay.errors,
     "replay-speed": replay.speed,

@@ -46,12 +46,27 @@ class Recording:
         start_presets()
         return self
 
-    def __exit__(self, *exception: object) -> None:
+    def __exit__(self, _kind: object = None, error: object = None, _traceback: object = None) -> None:
         with _lock:
             try:
-                _native.release()
+                _native.release(_name_of_crash(error))
             finally:
                 _update_environment()
+
+
+def _name_of_crash(error: object) -> str | None:
+    """Ctrl-C and a successful exit are orderly ways to end."""
+    has_succeeded = isinstance(error, SystemExit) and error.code in (None, 0)
+    if error is None or has_succeeded or isinstance(error, (KeyboardInterrupt, GeneratorExit)):
+        return None
+    return type(error).__name__
+
+
+def _wind_up() -> None:
+    # Python keeps an exception that nothing caught, and so does a prompt, where it ends nothing.
+    if not hasattr(sys, "ps1") and (crash := _name_of_crash(getattr(sys, "last_value", None))):
+        _native.note_crash(crash)
+    _native.wind_up()
 
 
 def record(folder: str | os.PathLike[str] = "profiling", *, label: str | None = None) -> Recording:
@@ -67,7 +82,7 @@ def join_from_environment() -> None:
     """Prepares the process for recording, as the package is imported."""
     # This publishes the run's id, so that descendants of a process started with INFERPROF_DIR share it.
     _update_environment()
-    atexit.register(_native.wind_up)
+    atexit.register(_wind_up)
     if _settings.is_on(_settings.GC, _settings.TLLM_GC):
         gc.callbacks.append(_native.on_collection)
     os.register_at_fork(after_in_child=_lock._at_fork_reinit)  # type: ignore[attr-defined]

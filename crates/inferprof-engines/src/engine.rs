@@ -88,6 +88,13 @@ pub struct Benchmark {
     pub groups: Vec<String>,
     /// This maps our name for each figure to the places where it may stand.
     pub figures: BTreeMap<String, Vec<String>>,
+    /// These are the places of the number of requests that succeeded.
+    #[serde(default)]
+    pub completed: Vec<String>,
+    #[serde(default)]
+    pub failed: Vec<String>,
+    #[serde(default)]
+    pub output_tokens: Vec<String>,
 }
 
 pub fn all() -> &'static [Engine] {

@@ -1,20 +1,66 @@
 //! The result file of an engine's benchmark. The engines' own files say where the figures stand.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use inferprof_engines::{self as engines, Benchmark};
+use inferprof_profile::{Better, Tally, Unit, Work};
+use regex::{Captures, Regex};
 use serde_json::Value;
+use walkdir::WalkDir;
 
 use crate::error::{Cause, ReadError};
 
-/// Returns the usual figures under our names, and the key `also` if the file has it.
-pub fn read_benchmark_result(
+/// A figure with one of these in its name is a throughput. All the others are times.
+const THROUGHPUT_WORDS: [&str; 6] = ["throughput", "per_s", "tok_s", "req_s", "goodput", "fps"];
+
+/// Each run may have a folder of its own, with the result in a folder inside that.
+const DEEPEST_RESULT: usize = 4;
+
+/// This is what the benchmark wrote about one of its runs.
+#[derive(Clone, Debug)]
+pub struct BenchmarkResult {
+    /// A figure that the file has, but not as a finite number, is NaN.
+    pub figures: BTreeMap<String, (f64, Better)>,
+    pub work: Work,
+}
+
+impl BenchmarkResult {
+    pub fn is_throughput(name: &str) -> bool {
+        let name = name.to_lowercase();
+        THROUGHPUT_WORDS.iter().any(|word| name.contains(word))
+    }
+
+    /// Drops all the other figures, if it has one of this name.
+    pub fn keep_only(&mut self, name: &str) {
+        if self.figures.contains_key(name) {
+            self.figures.retain(|other, _| other == name);
+        }
+    }
+}
+
+/// Returns at least one result, with the usual figures under our names, and the key `also` if the file has it. A file
+/// may have a line or an array's item for each run.
+pub fn read_benchmark_results(
     path: &Path,
     also: Option<&str>,
-) -> Result<BTreeMap<String, f64>, ReadError> {
+) -> Result<Vec<BenchmarkResult>, ReadError> {
     let text = std::fs::read_to_string(path).map_err(|error| Cause::from(error).at(path))?;
-    figures(&text, also).map_err(|cause| cause.at(path))
+    results(&text, also).map_err(|cause| cause.at(path))
+}
+
+/// Returns the files in `folder` or below it whose paths end in `pattern`, in which `*` stands for any part of a name.
+pub fn find_result_files(folder: &Path, pattern: &str) -> Vec<PathBuf> {
+    let ending = regex::escape(pattern.trim_start_matches("./")).replace(r"\*", "[^/]*");
+    let Ok(ending) = Regex::new(&format!("(^|/){ending}$")) else {
+        return Vec::new();
+    };
+    let entries = WalkDir::new(folder).max_depth(DEEPEST_RESULT);
+    let entries = entries.sort_by_file_name().into_iter().flatten();
+    let paths = entries.map(walkdir::DirEntry::into_path);
+    paths
+        .filter(|path| path.is_file() && ending.is_match(&path.to_string_lossy()))
+        .collect()
 }
 
 fn benchmarks() -> impl Iterator<Item = &'static Benchmark> {
@@ -23,44 +69,89 @@ fn benchmarks() -> impl Iterator<Item = &'static Benchmark> {
         .filter_map(|engine| engine.benchmark.as_ref())
 }
 
-fn figures(text: &str, also: Option<&str>) -> Result<BTreeMap<String, f64>, Cause> {
-    let result = last_result(text)?;
-    let mut figures = BTreeMap::new();
-    for (name, places) in benchmarks().flat_map(|benchmark| &benchmark.figures) {
-        if let Some(value) = places
-            .iter()
-            .find_map(|place| result.pointer(place)?.as_f64())
-        {
-            figures.entry(name.clone()).or_insert(value);
+fn results(text: &str, also: Option<&str>) -> Result<Vec<BenchmarkResult>, Cause> {
+    let text = as_strict_json(text.trim_start_matches('\u{feff}'));
+    let mut runs = Vec::new();
+    for value in serde_json::Deserializer::from_str(&text).into_iter() {
+        match value.map_err(|error| Cause::Unreadable(format!("not JSON: {error}")))? {
+            Value::Array(items) => runs.extend(items),
+            run => runs.push(run),
         }
     }
-    if let Some(key) = also
-        && let Some(value) = figure_under_key(&result, key)
-    {
-        figures.insert(key.to_owned(), value);
-    }
-    if figures.is_empty() {
+    let results = runs.iter().map(|run| BenchmarkResult {
+        figures: figures(run, also),
+        work: work(run),
+    });
+    let results: Vec<_> = results.collect();
+    if results.last().ok_or(Cause::Empty)?.figures.is_empty() {
         return Err(Cause::Unreadable(format!(
             "it has none of the keys of {} benchmark; name one with --metric",
             known_engines()
         )));
     }
-    Ok(figures)
+    Ok(results)
 }
 
-/// A file may have a line or an array's item for each run, and then the last one counts.
-fn last_result(text: &str) -> Result<Value, Cause> {
-    let values = serde_json::Deserializer::from_str(text.trim_start_matches('\u{feff}'));
-    let values: Result<Vec<Value>, _> = values.into_iter().collect();
-    let mut values = values.map_err(|error| Cause::Unreadable(format!("not JSON: {error}")))?;
-    let mut last = values.pop().ok_or(Cause::Empty)?;
-    Ok(last.as_array_mut().and_then(Vec::pop).unwrap_or(last))
+/// Python writes `Infinity` and `NaN`, which JSON does not have. Outside strings, they become `null`.
+fn as_strict_json(text: &str) -> String {
+    let string_or_word =
+        Regex::new(r#"("(?:[^"\\]|\\.)*")|-?Infinity|NaN"#).expect("a valid pattern");
+    let replacement = |found: &Captures| {
+        let string = found.get(1).map(|string| string.as_str());
+        string.unwrap_or("null").to_owned()
+    };
+    string_or_word.replace_all(text, replacement).into()
 }
 
-fn figure_under_key(result: &Value, key: &str) -> Option<f64> {
+fn figures(run: &Value, also: Option<&str>) -> BTreeMap<String, (f64, Better)> {
+    let usual = benchmarks().flat_map(|benchmark| &benchmark.figures);
+    let usual = usual.map(|(name, places)| (name.as_str(), first_at(run, places)));
+    let asked = also.map(|key| (key, figure_under_key(run, key)));
+    let mut figures = BTreeMap::new();
+    for (name, value) in asked.into_iter().chain(usual) {
+        let better = if BenchmarkResult::is_throughput(name) {
+            Better::Higher
+        } else {
+            Better::Lower
+        };
+        if let Some(value) = value {
+            let figure = (value.as_f64().unwrap_or(f64::NAN), better);
+            figures.entry(name.to_owned()).or_insert(figure);
+        }
+    }
+    figures
+}
+
+fn first_at<'a>(run: &'a Value, places: &[String]) -> Option<&'a Value> {
+    places.iter().find_map(|place| run.pointer(place))
+}
+
+/// The clients work their figures out from the requests that succeeded, so only the counts show that others failed.
+fn work(run: &Value) -> Work {
+    let count = |places: fn(&Benchmark) -> &Vec<String>| {
+        benchmarks().find_map(|benchmark| first_at(run, places(benchmark))?.as_f64())
+    };
+    let completed = count(|benchmark| &benchmark.completed);
+    let output_tokens = count(|benchmark| &benchmark.output_tokens);
+    let failed = count(|benchmark| &benchmark.failed);
+
+    let mut work = Work::default();
+    work.amounts
+        .extend(completed.map(|count| (Unit::Requests, count)));
+    work.amounts
+        .extend(output_tokens.map(|count| (Unit::OutputTokens, count)));
+    work.requests = completed.zip(failed).map(|(completed, failed)| Tally {
+        all: (completed + failed) as u64,
+        failed: failed as u64,
+        example: None,
+    });
+    work
+}
+
+fn figure_under_key<'a>(run: &'a Value, key: &str) -> Option<&'a Value> {
     let mut groups = benchmarks().flat_map(|benchmark| &benchmark.groups);
-    let in_a_group = || groups.find_map(|group| result.pointer(group)?[key].as_f64());
-    result[key].as_f64().or_else(in_a_group)
+    let in_a_group = || groups.find_map(|group| run.pointer(group)?.get(key));
+    run.get(key).or_else(in_a_group)
 }
 
 /// Returns the engines that have a benchmark, as in "A's, B's or C's".
@@ -75,27 +166,48 @@ fn known_engines() -> String {
 
 #[cfg(test)]
 mod tests {
-    use super::figures;
+    use super::*;
+
+    fn figures_of_each(text: &str, also: Option<&str>) -> Vec<String> {
+        let results = results(text, also).unwrap();
+        let shown = results.iter().map(|run| format!("{:?}", run.figures));
+        shown.collect()
+    }
 
     #[test]
-    fn the_last_run_counts_under_our_names() {
-        let lines =
-            r#"{"output_throughput": 1} {"output_throughput": 2, "mean_e2e_latency_ms": 3}"#;
-        let found = format!("{:?}", figures(lines, None).unwrap());
-        assert_eq!(found, r#"{"e2el_ms": 3.0, "throughput": 2.0}"#);
+    fn each_line_is_a_run_with_figures_under_our_names() {
+        let lines = r#"{"output_throughput": 1} {"mean_e2e_latency_ms": 3}"#;
+        assert_eq!(
+            figures_of_each(lines, None),
+            [
+                r#"{"throughput": (1.0, Higher)}"#,
+                r#"{"e2el_ms": (3.0, Lower)}"#
+            ]
+        );
     }
 
     #[test]
     fn a_key_that_the_user_names_is_sought_in_groups_too() {
         let text = r#"[{"performance": {"request_throughput_req_s": 4, "total_ms": 5}}]"#;
-        let found = format!("{:?}", figures(text, Some("total_ms")).unwrap());
-        assert_eq!(found, r#"{"request_throughput": 4.0, "total_ms": 5.0}"#);
+        assert_eq!(
+            figures_of_each(text, Some("total_ms")),
+            [r#"{"request_throughput": (4.0, Higher), "total_ms": (5.0, Lower)}"#]
+        );
+    }
+
+    #[test]
+    fn pythons_words_for_what_is_not_finite_are_read_but_not_inside_strings() {
+        let text = r#"{"rate": -Infinity, "a \" NaN": 2, "output_throughput": NaN}"#;
+        assert_eq!(
+            figures_of_each(text, Some("a \" NaN")),
+            [r#"{"a \" NaN": (2.0, Lower), "throughput": (NaN, Higher)}"#]
+        );
     }
 
     #[test]
     fn a_file_without_figures_is_refused_with_the_known_engines() {
         assert_eq!(
-            figures("{}", None).unwrap_err().to_string(),
+            results("{}", None).unwrap_err().to_string(),
             "it has none of the keys of vLLM's, SGLang's or TensorRT-LLM's benchmark; name one with --metric"
         );
     }

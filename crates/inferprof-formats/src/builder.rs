@@ -141,6 +141,7 @@ fn capabilities(run: &Run) -> Capabilities {
         knows_clocks: is_recording || run.metadata.contains_key("inferprof_version"),
         knows_gpu_absence: is_recording,
         has_samples: run.format != Format::Summary,
+        knows_exceptions: run.capabilities.knows_exceptions,
         identifies_processes: is_recording,
     }
 }

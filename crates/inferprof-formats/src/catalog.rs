@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use inferprof_profile::{Format, Run, Warning};
 
 use crate::error::ReadError;
+use crate::exits;
 use crate::folder::list_folder;
 use crate::identify::{IdentifiedFile, identify};
 use crate::place::{Place, Worker};
@@ -21,6 +22,8 @@ const MERGED_PREFIX: &str = "merged-";
 pub struct Catalog {
     /// The oldest run comes first.
     pub runs: Vec<StoredRun>,
+    /// These runs failed before they had recorded anything.
+    pub failed_at_start: Vec<Run>,
     pub warnings: Vec<Warning>,
 }
 
@@ -52,7 +55,25 @@ impl Catalog {
         // A log that was cut before its start time has no time, and must not pass for the latest run.
         catalog.runs.sort_by_key(|stored| stored.time);
         catalog.put_decoding_last();
+        catalog.add_exits(paths.iter().all(|path| path.is_dir()));
         Ok(catalog)
+    }
+
+    /// Tells each recording how its command ended. Of several launchers of one run, one that failed counts.
+    fn add_exits(&mut self, takes_whole_folders: bool) {
+        let recordings = self.runs.iter().filter(|stored| stored.is_recording());
+        let logs = recordings.filter_map(|stored| std::path::absolute(&stored.files[0].path).ok());
+        let folders = logs.filter_map(|log| Some(log.parent()?.to_owned()));
+        for file in exits::read_all(&folders.collect(), &mut self.warnings) {
+            let mut runs = self.runs.iter_mut().map(|stored| &mut stored.run);
+            match runs.find(|run| run.id == file.run) {
+                Some(run) if run.failure().is_none() => run.exit = Some(file.exit),
+                None if takes_whole_folders && file.exit.has_failed() => {
+                    self.failed_at_start.push(file.into_empty_run());
+                }
+                _ => {}
+            }
+        }
     }
 
     /// Adds a file to the run that it belongs to, or as a new run.
@@ -99,12 +120,13 @@ fn identify_all(
     paths: &[PathBuf],
     warnings: &mut Vec<Warning>,
 ) -> Result<Vec<IdentifiedFile>, ReadError> {
-    // A pattern such as profiling_*.json also matches Reactor's meta files, which are no runs.
-    let is_meta = |path: &Path| path.to_string_lossy().ends_with("_meta.json");
-    let has_others = paths.iter().any(|path| !is_meta(path));
+    // A pattern such as profiling/* also matches our exit files and Reactor's meta files, which are no runs.
+    let is_companion =
+        |path: &Path| exits::is_exit_file(path) || path.to_string_lossy().ends_with("_meta.json");
+    let has_others = paths.iter().any(|path| !is_companion(path));
     let mut files = Vec::new();
     for path in paths {
-        if has_others && is_meta(path) {
+        if has_others && is_companion(path) {
             continue;
         }
         if path.is_dir() {

@@ -29,6 +29,10 @@ pub enum Cause {
     },
     #[error("the folder holds no recording or trace")]
     NothingInFolder,
+    #[error(
+        "the folder holds no recording or trace; every run failed before it had recorded anything"
+    )]
+    OnlyFailedRuns,
     #[error("written in format version {0}, which is newer than this inferprof; upgrade it")]
     TooNew(u32),
     #[error("JSON nested deeper than the limit of {0} levels")]

@@ -7,6 +7,7 @@ use inferprof::format::{NEXT_EXTENSION, OLDER_EXTENSION};
 use inferprof_profile::Warning;
 
 use crate::error::{Cause, ReadError};
+use crate::exits::is_exit_file;
 use crate::identify::{IdentifiedFile, identify};
 use crate::{nsys, recording};
 
@@ -49,7 +50,12 @@ pub fn list_folder(
         return list_folder(baseline, warnings);
     }
     let first_error = unreadable.into_iter().next();
-    Err(first_error.unwrap_or(Cause::NothingInFolder.at(folder)))
+    let cause = if paths.iter().any(|path| is_exit_file(path)) {
+        Cause::OnlyFailedRuns
+    } else {
+        Cause::NothingInFolder
+    };
+    Err(first_error.unwrap_or(cause.at(folder)))
 }
 
 /// Nsight's report is read through its export, and the parts of a rotated log through the log.

@@ -32,6 +32,7 @@ mod untimed;
 mod waits;
 mod warning;
 mod window;
+mod work;
 
 pub use activities::{
     Activity, ActivityClass, ActivityKind, Bytes, Collective, CopyDirection, KernelClass, Launch,
@@ -58,6 +59,7 @@ pub use time::{Interval, Nanos, Time};
 pub use untimed::{APPLIED_SKIP_KEY, Summary, Untimed};
 pub use waits::{Awaited, GpuEvent, GpuEventId, Wait, Waiter};
 pub use warning::{BlindSpot, FileFlaw, SizeCapLoss, Warning};
+pub use work::{Exit, StepGroup, StepKind, Tally, Unit, WholeTime, Work};
 
 #[cfg(test)]
 mod tests {

@@ -19,6 +19,7 @@ use crate::spans::Spans;
 use crate::untimed::{Summary, Untimed};
 use crate::waits::{GpuEvent, GpuEventId, Wait};
 use crate::warning::Warning;
+use crate::work::Work;
 
 /// Holds one run: a launch with its descendants and ranks.
 #[derive(Clone, Debug, Default)]
@@ -50,6 +51,8 @@ pub struct Profile {
     pub marks: Vec<Mark>,
     pub metrics: Vec<MetricSample>,
     pub lines: LineTimings,
+    /// A baseline has no events to work this out from, so it stores it.
+    pub stored_work: Option<Work>,
     /// These tell the user what was missing or damaged.
     pub warnings: Vec<Warning>,
 }

@@ -10,6 +10,7 @@ use serde::Serialize;
 use crate::engine::Engine;
 use crate::time::{Nanos, Time};
 use crate::units::date;
+use crate::work::Exit;
 
 /// Pairs a key of Reactor's `_meta.json` with our key for the same fact, where the two differ.
 pub const REACTOR_METADATA_NAMES: [(&str, &str); 3] = [
@@ -29,6 +30,8 @@ pub struct Capabilities {
     pub knows_gpu_absence: bool,
     /// Single durations are kept, and not only their statistics.
     pub has_samples: bool,
+    /// Each section says whether an exception ended it.
+    pub knows_exceptions: bool,
     /// Processes carry their host and pid, so that several logs of one process can be told from several processes.
     pub identifies_processes: bool,
 }
@@ -84,6 +87,12 @@ pub struct Run {
     pub started: Option<Time>,
     /// Each key has the value that it has in the earliest process that has one.
     pub metadata: BTreeMap<String, String>,
+    /// Only a run that inferprof launched has this.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub exit: Option<Exit>,
+    /// This names the exception that ended one of its processes.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub crash: Option<String>,
     #[serde(skip)]
     pub capabilities: Capabilities,
     #[serde(skip)]
@@ -92,6 +101,17 @@ pub struct Run {
     /// The trace has work on a device that we cannot read. This is what it calls the device or that work.
     #[serde(skip)]
     pub unread_device: Option<String>,
+}
+
+impl Run {
+    /// Says how the run failed, if it is known to have. A command may well survive a crash of one of its processes.
+    pub fn failure(&self) -> Option<String> {
+        match self.exit {
+            Some(exit) if !exit.has_failed() => None,
+            Some(exit) => Some(format!("exit code {}", exit.code)),
+            None => self.crash.clone(),
+        }
+    }
 }
 
 impl fmt::Display for Run {

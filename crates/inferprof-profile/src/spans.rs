@@ -66,6 +66,8 @@ pub struct SpanDetail {
     pub time: SpanTime,
     /// This is the recorded name, where the path has another so that numbered ranges add up.
     pub full_name: Option<NameId>,
+    /// This names the type of the exception that ended the span.
+    pub raised: Option<NameId>,
 }
 
 /// Holds the spans as columns. The rows are in no particular order.

@@ -199,10 +199,22 @@ pub enum Warning {
         assumed_spread * 100.0
     )]
     SingleRun { assumed_spread: f64 },
-    #[error("the metric {name} is not judged; that needs better= and values above zero")]
+    #[error("the metric {name} is not judged; that needs better=")]
     MetricNotJudged { name: String },
     #[error("{path} {change}")]
     NotJudged { path: String, change: BlindSpot },
+    #[error("not every run says {evidence}, so that is not compared")]
+    EvidenceMissing { evidence: String },
+    #[error("{count} of the baseline's runs failed, and are left out")]
+    FailedRunsLeftOut { count: usize },
+    #[error(
+        "the steps of the two sides have different loads, so they are compared at equal load, and sections are not judged"
+    )]
+    LoadDiffers,
+    #[error("the command uses {:.0}% more processor time", change * 100.0)]
+    MoreProcessorTime { change: f64 },
+    #[error("only one side has recordings, so only the result files are compared")]
+    OnlyResultFiles,
 }
 
 impl Warning {
@@ -267,19 +279,15 @@ pub enum FileFlaw {
     MissingSource { file: String },
 }
 
-/// A change in a section that the gate sees and does not judge.
+/// A change in a section that its times for each call do not show.
 #[derive(Clone, Copy, Debug, PartialEq, thiserror::Error, BorshSerialize, BorshDeserialize)]
 pub enum BlindSpot {
     #[error("is new, and has {:.0}% of the time", share * 100.0)]
     Added { share: f64 },
     #[error("is gone, and had {:.0}% of the time", share * 100.0)]
     Removed { share: f64 },
-    #[error("is called {factor:.1} times as often, which the gate does not judge")]
+    #[error("is called {factor:.1} times as often")]
     MoreCalls { factor: f64 },
-    #[error(
-        "has {factor:.1} times the mean, but its P99 is not judged with under {needed} samples a run"
-    )]
-    LongerMean { factor: f64, needed: usize },
 }
 
 /// What the size cap has deleted of a run.

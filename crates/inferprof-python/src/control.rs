@@ -32,9 +32,14 @@ pub fn hold(py: Python, folder: PathBuf, label: Option<String>) -> PyResult<Sett
     Ok(to_tuple(settings))
 }
 
+/// `crash` names the exception that ends the holder's block. It only counts if that ends the recording too.
 #[pyfunction]
-pub fn release(py: Python) -> PyResult<()> {
+#[pyo3(signature = (crash = None))]
+pub fn release(py: Python, crash: Option<&str>) -> PyResult<()> {
     let wound_up = if switch::is_last_holder() {
+        if let Some(name) = crash {
+            recorder::exceptions::note_crash(py, name);
+        }
         wind_up(py)
     } else {
         Ok(())

@@ -61,6 +61,7 @@ mod _native {
         presets::presets,
         raw::code_hooks::{install_code_hooks, live_functions, replace_constant},
         reactor::{add_span, flush_reactor_files, set_reactor_buckets, ticks},
+        recorder::exceptions::{fail_call, note_crash},
         recorder::{describe_process, on_collection, set_gpu_trace},
         requests::{request, requests},
         resumes::{Resumes, add_suspended, discard},

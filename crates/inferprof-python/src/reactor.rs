@@ -4,12 +4,12 @@ use std::path::PathBuf;
 use std::sync::LazyLock;
 
 use inferprof::format::{LOG_EXTENSION, PathId};
-use inferprof::internal::{Clock, GpuState, Open, Settings, switch, variables, warn};
+use inferprof::internal::{Clock, Detail, GpuState, Open, Settings, switch, variables, warn};
 use inferprof_runner::reactor_files::FLUSHED_KEY;
 use pyo3::prelude::*;
 
 use crate::entry::Section;
-use crate::recorder;
+use crate::recorder::{self, exceptions::name_of_failure};
 
 /// Read the recorder's clock, which runs whether or not anything records.
 #[pyfunction]
@@ -18,10 +18,20 @@ pub fn ticks() -> u64 {
     CLOCK.now()
 }
 
-/// Record a top-level section from the tick `start` until now.
+/// Record a top-level section from the tick `start` until now. `raised` is the type of the exception that ended it.
 #[pyfunction]
-pub fn add_span(py: Python, section: &Section, start: u64) -> PyResult<()> {
+#[pyo3(signature = (section, start, raised = None))]
+pub fn add_span(
+    py: Python,
+    section: &Section,
+    start: u64,
+    raised: Option<&Bound<PyAny>>,
+) -> PyResult<()> {
     let end = ticks();
+    let detail = raised.and_then(name_of_failure).map(|name| Detail {
+        raised: Some(name),
+        ..Detail::default()
+    });
     let name = section.site.get().name();
     if let Some(mut recorder) = recorder::borrow_on_lane(py)? {
         let open = Open {
@@ -30,7 +40,7 @@ pub fn add_span(py: Python, section: &Section, start: u64) -> PyResult<()> {
             path: recorder.stream.path(PathId::ROOT, &name),
             start,
             gpu: GpuState::default(),
-            detail: None,
+            detail: detail.map(Box::new),
         };
         let lane = recorder.lane_id();
         recorder.stream.finish(lane, open, end);

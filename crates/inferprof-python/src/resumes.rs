@@ -6,6 +6,7 @@ use pyo3::types::PyTuple;
 
 use crate::entry::Section;
 use crate::recorder::HeldSections;
+use crate::recorder::exceptions::note_raised;
 use crate::site::Site;
 use crate::{capture, recorder};
 
@@ -41,13 +42,18 @@ impl Resumes {
         Ok(())
     }
 
-    #[pyo3(signature = (*_exception))]
-    fn __exit__(slf: &Bound<Self>, _exception: &Bound<PyTuple>) -> PyResult<()> {
+    #[pyo3(signature = (*exception))]
+    fn __exit__(slf: &Bound<Self>, exception: &Bound<PyTuple>) -> PyResult<()> {
         let py = slf.py();
         let site = slf.try_borrow()?.site.bind(py).clone();
         let owner = slf.as_ptr() as usize;
         if capture::is_live() {
             capture::end(py, site.get(), Some(owner))?;
+        }
+        if is_on()
+            && let Some(kind) = exception.iter().next()
+        {
+            note_raised(py, site.get(), &kind)?;
         }
         if let Some(held) = recorder::suspend(py, site.get(), owner)? {
             slf.try_borrow_mut()?.held = held;

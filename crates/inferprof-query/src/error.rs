@@ -1,5 +1,7 @@
 //! Why a question has no answer. Each message is one line, and names the remedy where there is one.
 
+use std::path::PathBuf;
+
 use inferprof_analysis::serving::NoMatch;
 use inferprof_formats::{Cause, ReadError};
 use inferprof_profile::Nanos;
@@ -27,6 +29,14 @@ pub enum Error {
     InvalidLast,
     #[error("{run} has no start times, so no part of it can be chosen")]
     WindowWithoutTimes { run: String },
+    #[error(
+        "the two windows overlap; end the baseline's with --base-end where --start begins the new one"
+    )]
+    WindowsOverlap,
+    #[error("{} has no file that matches '{pattern}'; --metric-file is sought in each side's folder", folder.display())]
+    NoResultFile { folder: PathBuf, pattern: String },
+    #[error("the result files have no figure '{name}'")]
+    UnknownFigure { name: String },
     #[error("the executor did not return the results of all its jobs")]
     ExecutorFailed,
     #[error("--start is past the end of the trace, which lasts {}", length(*whole))]

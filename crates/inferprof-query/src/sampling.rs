@@ -3,9 +3,10 @@
 use std::slice;
 use std::str::FromStr;
 
+use inferprof_analysis::compare::samples_to_judge;
 use inferprof_analysis::percentiles::median;
 use inferprof_analysis::sections::{Gatherer, PathFilter, RunPool, Samples};
-use inferprof_analysis::serving::{Focus, drop_presets_idle};
+use inferprof_analysis::serving::Focus;
 use inferprof_formats::{RunOutline, StoredRun};
 use inferprof_profile::Profile;
 
@@ -173,24 +174,26 @@ fn usual_warm_up(
     Ok(median(&mut warm_ups).ceil() as usize)
 }
 
-/// Pools all the samples that a comparison judges, without the first `skip` of each section. Only one run is in
-/// memory at a time.
+/// Returns all the samples of one run that a comparison judges, without the first `skip` of each section.
 pub fn gather_samples(
-    runs: &[StoredRun],
+    stored: &StoredRun,
     skip: usize,
     window: Window,
     observer: &dyn Observer,
 ) -> Result<Samples, Error> {
-    let mut samples = Samples::skipping(skip);
-    for stored in runs {
-        if !window.is_whole() && stored.may_be_baseline() {
-            let run = stored.run.id.clone();
-            return Err(Error::WindowWithoutTimes { run });
-        }
-        let mut profile =
-            with_sections(load::part(stored, Part::exactly(window), observer)?.profile);
-        drop_presets_idle(&mut profile);
-        samples.add_sections(&profile);
+    let profile = load_to_judge(stored, window, observer)?;
+    Ok(samples_to_judge(profile, skip))
+}
+
+pub(crate) fn load_to_judge(
+    stored: &StoredRun,
+    window: Window,
+    observer: &dyn Observer,
+) -> Result<Profile, Error> {
+    if !window.is_whole() && stored.may_be_baseline() {
+        let run = stored.run.id.clone();
+        return Err(Error::WindowWithoutTimes { run });
     }
-    Ok(samples)
+    let loaded = load::part(stored, Part::exactly(window), observer)?;
+    Ok(with_sections(loaded.profile))
 }

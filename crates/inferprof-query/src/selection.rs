@@ -1,8 +1,10 @@
 //! The paths that a question is about, and which of their runs.
 
+use std::fmt;
 use std::path::PathBuf;
 
 use inferprof_formats::{Catalog, StoredRun};
+use inferprof_profile::Run;
 
 use crate::{Error, Observer};
 
@@ -38,7 +40,9 @@ impl Selection {
         }
         let latest = describe_latest(runs);
         if let Some(label) = &self.label {
-            runs.retain(|stored| stored.run.label.as_ref() == Some(label));
+            let has_label = |run: &Run| run.label.as_ref() == Some(label);
+            runs.retain(|stored| has_label(&stored.run));
+            catalog.failed_at_start.retain(has_label);
             if runs.is_empty() {
                 let label = label.clone();
                 return Err(Error::UnknownLabel { label, latest });
@@ -47,6 +51,7 @@ impl Selection {
         let Some(wanted) = self.run.as_deref() else {
             return Ok(catalog);
         };
+        catalog.failed_at_start.clear();
         // A whole id wins, even if it is also the start of another id, or the word "latest".
         if runs.iter().any(|stored| stored.run.id == wanted) {
             runs.retain(|stored| stored.run.id == wanted);
@@ -63,6 +68,20 @@ impl Selection {
             }
         }
         Ok(catalog)
+    }
+}
+
+impl fmt::Display for Selection {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        let paths: Vec<_> = self.paths.iter().map(|it| it.to_string_lossy()).collect();
+        write!(out, "{}", paths.join(", "))?;
+        if let Some(label) = &self.label {
+            write!(out, ", label {label}")?;
+        }
+        if let Some(run) = &self.run {
+            write!(out, ", run {run}")?;
+        }
+        Ok(())
     }
 }
 

@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
 use inferprof::format::{GPU_TRACE_ENDING, LOG_EXTENSION};
-use inferprof_analysis::compare::Gate;
 use inferprof_profile::{Nanos, Profile, Warning};
 use inferprof_query::compare::{self, CompareRequest};
 use inferprof_query::export::{self, ExportRequest, Subject};
@@ -208,10 +207,7 @@ fn both_sides_of_a_comparison_skip_the_longer_warm_up() {
             warm_up: Some(WarmUp::Auto),
             ..Sampling::default()
         },
-        gate: Gate {
-            threshold: 0.1,
-            looks: 1,
-        },
+        ..CompareRequest::default()
     };
     let comparison = compare::answer(&request, &Unobserved).unwrap().comparison;
     assert!(

@@ -1,7 +1,6 @@
 //! Saving a baseline, which is a folder with Reactor's files for each run.
 
 use std::path::{Path, PathBuf};
-use std::slice;
 
 use inferprof_formats::StoredRun;
 use inferprof_profile::{APPLIED_SKIP_KEY, Format, Run};
@@ -33,8 +32,7 @@ pub fn save(
     // The first run describes the baseline, and dates each run that has no time of its own.
     let mut first: Option<Run> = None;
     for stored in runs {
-        let mut samples =
-            gather_samples(slice::from_ref(stored), skip, Window::default(), context)?;
+        let mut samples = gather_samples(stored, skip, Window::default(), context)?;
         let run = &mut samples.runs[0].run;
         if skip > 0 {
             run.metadata

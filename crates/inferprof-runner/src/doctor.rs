@@ -78,9 +78,9 @@ fn match_presets(python: &Path) -> Option<Vec<PresetMatch>> {
 
 /// Has `python` check our GPU timing against torch's, and returns its exit code.
 pub fn check_gpu(python: &Path) -> Result<u8, Error> {
-    let status = workload::run(Command::new(python).args(["-m", "inferprof._gpu_check"]))
+    let exit = workload::run(Command::new(python).args(["-m", "inferprof._gpu_check"]))
         .map_err(|cause| Error::launch(python, cause))?;
-    Ok(workload::exit_code(status))
+    Ok(exit.code)
 }
 
 /// The driver gives version 12.4 as 12040.

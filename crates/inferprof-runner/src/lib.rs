@@ -18,6 +18,7 @@ pub mod pause;
 mod python_startup;
 pub mod reactor_files;
 mod recording;
+mod result_file;
 pub mod run;
 mod shell_arguments;
 mod workload;

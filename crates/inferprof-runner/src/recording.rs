@@ -2,15 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use inferprof::format::LOG_EXTENSION;
+use inferprof::format::{EXIT_EXTENSION, LOG_EXTENSION};
 use inferprof::internal::{Settings, random_run};
-use inferprof_formats::Catalog;
-use inferprof_profile::Profile;
+use inferprof_formats::{Catalog, ExitFile};
+use inferprof_profile::{Exit, Profile};
 
-use crate::Error;
-
-/// Every benchmark has this metric, even one that records nothing. It is the command's duration in seconds.
-pub const WALL_TIME: &str = "wall_time_s";
+use crate::{Error, files};
 
 /// Returns the settings of a new run in `folder`, whatever our own environment says.
 pub fn new_run(folder: &Path, label: &str) -> Settings {
@@ -19,6 +16,17 @@ pub fn new_run(folder: &Path, label: &str) -> Settings {
         run: random_run(),
         label: Some(label.into()),
     }
+}
+
+/// Says beside the logs how the command ended. A run on several machines has such a file from each.
+pub fn save_exit(settings: &Settings, exit: Exit) -> Result<(), Error> {
+    let file = ExitFile {
+        run: settings.run.clone(),
+        label: settings.label.clone(),
+        exit,
+    };
+    let path = settings.shared_file(&format!("{}.{EXIT_EXTENSION}", random_run()));
+    files::save(&path, |out| Ok(serde_json::to_writer(out, &file)?))
 }
 
 pub fn logs(settings: &Settings) -> Vec<PathBuf> {

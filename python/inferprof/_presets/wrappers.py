@@ -13,7 +13,7 @@ from collections.abc import Callable
 from typing import Any
 
 from inferprof import _native
-from inferprof._native import close_call, end_turn, is_compiling, open_call, open_stretch
+from inferprof._native import close_call, end_turn, fail_call, is_compiling, open_call, open_stretch
 from inferprof._presets import mismatches, places, readers, signatures
 
 Function = Callable[..., Any]
@@ -119,6 +119,9 @@ def _wrap_section(function: Function, plan: _Plan) -> Function:
         depth = open_call(section, polls)
         try:
             return function(*args, **kwargs)
+        except BaseException as error:
+            fail_call(depth, type(error))
+            raise
         finally:
             close_call(depth)
 
@@ -155,6 +158,9 @@ def _wrap_call(function: Function, plan: _Plan) -> Function:
             depth = open_call(section, polls, stream)
             try:
                 returned = function(*args, **kwargs)
+            except BaseException as error:
+                fail_call(depth, type(error))
+                raise
             finally:
                 close_call(depth)
 
@@ -185,12 +191,15 @@ def _wrap_coroutine(function: Function, plan: _Plan) -> Function:
             end_turn()
         for reader in plan.before:
             plan.read(reader, args, kwargs)
-        start = _native.ticks()
+        start, raised = _native.ticks(), None
         try:
             returned = await function(*args, **kwargs)
+        except BaseException as error:
+            raised = type(error)
+            raise
         finally:
             if plan.section is not None:
-                _native.add_span(plan.section, start)
+                _native.add_span(plan.section, start, raised)
         for reader in plan.after:
             plan.read(reader, (returned, *args), kwargs)
         if plan.ends_turn_after:

@@ -81,7 +81,7 @@ class _Section:
 
     def __exit__(self, *exception: object) -> None:
         if self._native is not None:
-            self._native.__exit__()
+            self._native.__exit__(*exception)
             self.elapsed_ms = (time.perf_counter() - self._started) * 1e3
 
 

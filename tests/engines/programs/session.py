@@ -3,10 +3,7 @@
 Its arguments are the engine, the model's folder and the recording's. It belongs in a network namespace of its own.
 """
 
-import http.client
 import json
-import os
-import shlex
 import subprocess
 import sys
 import threading
@@ -15,44 +12,10 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 
+from servers import BIN, arguments, environment, send, serving
+
 engine, model, folder = sys.argv[1:]
-BIN = Path(sys.executable).parent
-PORT = 8100
 METRICS_PORT = 8101
-START_SECONDS = 900
-
-COMMANDS = {
-    "transformers": f"transformers serve {model} --device cpu --continuous-batching --cb-num-blocks 256 "
-    "--cb-block-size 32 --cb-max-batch-tokens 512",
-    "vllm": f"vllm serve {model} --tensor-parallel-size 2 --dtype float32 --enforce-eager "
-    "--worker-cls vllm_standin.Worker --kv-cache-memory-bytes 100000000 --max-num-batched-tokens 16384 "
-    """--max-num-seqs 32 --compilation-config '{"custom_ops": ["none"]}'""",
-    "sglang": f"sglang serve --model-path {model} --device cpu --dtype float32 --attention-backend torch_native "
-    "--sampling-backend pytorch --max-total-tokens 16384 --max-running-requests 32 --mem-fraction-static 0.5",
-}
-VARIABLES = {
-    "PATH": f"{BIN}:{os.environ['PATH']}",
-    "PYTHONPATH": str(Path(__file__).with_name(f"{engine}_without_gpu")),
-    "INFERPROF_PROMETHEUS": str(METRICS_PORT),
-    "CUDA_VISIBLE_DEVICES": "",
-    "DO_NOT_TRACK": "1",
-    "GLOO_SOCKET_IFNAME": "lo",
-    "HF_HUB_DISABLE_TELEMETRY": "1",
-    "HF_HUB_OFFLINE": "1",
-    "OMP_NUM_THREADS": "1",
-    "SGLANG_HOST_IP": "127.0.0.1",
-    "SGLANG_USE_CPU_ENGINE": "1",
-    "VLLM_CPU_OMP_THREADS_BIND": "nobind",
-    "VLLM_HOST_IP": "127.0.0.1",
-    "VLLM_NO_USAGE_STATS": "1",
-    "VLLM_TARGET_DEVICE": "cpu",
-}
-
-
-def send(method, path, body=None, port=PORT):
-    connection = http.client.HTTPConnection("127.0.0.1", port, timeout=120)
-    connection.request(method, path, body and json.dumps(body), {"Content-Type": "application/json"})
-    return connection.getresponse()
 
 
 def stream(prompt, tokens):
@@ -106,18 +69,6 @@ def report():
     return inferprof("report", folder, "--json")
 
 
-def wait_until_serving(server):
-    deadline = time.monotonic() + START_SECONDS
-    while server.poll() is None and time.monotonic() < deadline:
-        try:
-            if send("GET", "/health").status == 200:
-                return
-        except OSError:
-            pass
-        time.sleep(0.5)
-    raise RuntimeError("the server did not start")
-
-
 def py_spy_stacks(pid):
     """Returns how often py-spy saw each stack."""
     output = Path(folder).with_name("py-spy.txt")
@@ -163,11 +114,6 @@ def use(server):
     return seen | {"model_process": runs_model}
 
 
-words = [*shlex.split(COMMANDS[engine]), "--host", "127.0.0.1", "--port", str(PORT)]
-command = [BIN / "inferprof", "run", "-o", folder, "--", *words]
-with subprocess.Popen(command, env=os.environ | VARIABLES, stdout=sys.stderr) as server:
-    try:
-        wait_until_serving(server)
-        print(json.dumps(use(server)))
-    finally:
-        server.terminate()
+command = [BIN / "inferprof", "run", "-o", folder, "--", *arguments(engine, model)]
+with serving(command, environment(engine) | {"INFERPROF_PROMETHEUS": str(METRICS_PORT)}) as server:
+    print(json.dumps(use(server)))

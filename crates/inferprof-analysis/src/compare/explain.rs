@@ -33,11 +33,8 @@ fn main_children<'a>(
 ) -> BTreeMap<&'a str, MainChild<'a>> {
     let mut main_children = BTreeMap::<&str, MainChild>::new();
     for (&path, child) in sections {
-        let mut parent_paths = child
-            .figures
-            .items()
-            .filter_map(|run| run.parent.as_deref());
-        let found = parent_paths.find_map(|parent| sections.get_key_value(parent));
+        let found = child.parent();
+        let found = found.and_then(|parent| sections.get_key_value(parent));
         let Some((&parent_path, parent)) = found else {
             continue;
         };
@@ -52,10 +49,10 @@ fn main_children<'a>(
 
 /// Returns which share of the change in one call of `parent` happened in its calls of `child`.
 fn share_of_change(child: &SectionRuns, parent: &SectionRuns) -> f64 {
-    let time = child.mean(|run| run.median.value);
+    let time = child.mean(|run| run.mean.value);
     let calls = child.mean_count();
     let parent_calls = parent.mean_count();
     let before = time.baseline * calls.baseline / parent_calls.baseline.max(1.0);
     let after = time.new * calls.new / parent_calls.new.max(1.0);
-    (after - before) / parent.mean(|run| run.median.value).difference()
+    (after - before) / parent.mean(|run| run.mean.value).difference()
 }

@@ -2,16 +2,21 @@
 
 use std::collections::BTreeMap;
 
-use inferprof_profile::{Better, Nanos, PathId, Run};
+use inferprof_profile::standard_sections::IDLE;
+use inferprof_profile::{Better, Exit, Nanos, PathId, Run, Tally, Work};
 
 use super::t_test::Observation;
 use super::thresholds::{
     ERROR_OF_SINGLE_TIMING, FEWEST_SAMPLES_FOR_P99, FEWEST_SAMPLES_FOR_SPREAD,
 };
+use super::work::flaw_of_sample;
 use crate::percentiles::percentiles;
 use crate::sections::{Clock, PathFilter, Samples, SectionSamples};
 
-#[derive(Clone, Debug)]
+/// `bench` and `optimize` give every run this metric, even one that records nothing.
+pub const WALL_TIME: &str = "wall_time_s";
+
+#[derive(Clone, Debug, Default)]
 pub struct RunFigures {
     pub run: Run,
     /// This says whether a tracer, which slows the host, was attached.
@@ -20,6 +25,7 @@ pub struct RunFigures {
     pub sections: BTreeMap<String, SectionFigures>,
     /// Each metric has its value, and the direction in which it improves.
     pub metrics: BTreeMap<String, (f64, Option<Better>)>,
+    pub work: Work,
 }
 
 #[derive(Clone, Debug)]
@@ -27,7 +33,9 @@ pub struct SectionFigures {
     /// Some inputs do not say which clock they used.
     pub clock: Option<Clock>,
     pub count: usize,
-    pub mean: f64,
+    pub mean: Observation,
+    /// The program says that it has nothing to do in this section, so more time in it is no loss.
+    pub is_idle: bool,
     /// This is the section's share of the time in the run's top-level sections.
     pub share: f64,
     pub median: Observation,
@@ -52,6 +60,7 @@ impl RunFigures {
                 clock: knows_clocks.then_some(section.clock()),
                 count: timing.count,
                 mean: timing.mean,
+                is_idle: is_idle(samples, path),
                 share: section.total().share_of(whole),
                 median: timing.median,
                 p99: timing.p99,
@@ -68,14 +77,57 @@ impl RunFigures {
             is_traced: summary.is_traced(),
             sections,
             metrics,
+            work: summary.work.clone().unwrap_or_default(),
         }
     }
+
+    /// Returns whether it comes from a table of statistics, which may pool any number of runs.
+    pub(super) fn is_summary(&self) -> bool {
+        !self.sections.is_empty() && !self.run.capabilities.has_samples
+    }
+
+    /// Adds a metric that the run did not record itself, in place of any of that name.
+    pub fn set_metric(&mut self, name: &str, value: f64, better: Better) {
+        let mut samples = Tally::default();
+        samples.count(flaw_of_sample(value, Some(better)));
+        self.work.metrics.insert(name.to_owned(), samples);
+        if value.is_finite() {
+            self.metrics.insert(name.to_owned(), (value, Some(better)));
+        } else {
+            self.metrics.remove(name);
+        }
+    }
+
+    /// Takes what the launcher measured of a run that was made for a comparison, so that all of its time must pass.
+    pub fn set_timed_exit(&mut self, exit: Exit) {
+        self.run.exit = Some(exit);
+        self.set_metric(WALL_TIME, exit.seconds, Better::Lower);
+    }
+
+    /// Adds what a client wrote about the run. It knows better than the server what was asked for and what arrived.
+    pub fn add_result(&mut self, figures: &BTreeMap<String, (f64, Better)>, work: &Work) {
+        for (name, &(value, better)) in figures {
+            self.set_metric(name, value, better);
+        }
+        self.work.amounts.extend(&work.amounts);
+        self.work.requests = work.requests.clone().or(self.work.requests.take());
+    }
+}
+
+impl SectionFigures {
+    pub fn total(&self) -> f64 {
+        self.mean.value * self.count as f64
+    }
+}
+
+fn is_idle(samples: &Samples, path: PathId) -> bool {
+    &samples.names[samples.paths.name(path)] == IDLE
 }
 
 /// These are the figures that come from a section's own samples, or from the summary that stands for them.
 struct Timing {
     count: usize,
-    mean: f64,
+    mean: Observation,
     median: Observation,
     p99: Option<Observation>,
 }
@@ -85,7 +137,7 @@ impl Timing {
         if let Some(summary) = section.summary {
             return Some(Self {
                 count: summary.count / summarised_runs(run),
-                mean: summary.mean,
+                mean: Observation::exact(summary.mean),
                 median: Observation::exact(summary.p50),
                 p99: None,
             });
@@ -98,7 +150,7 @@ impl Timing {
         let p99 = (count >= FEWEST_SAMPLES_FOR_P99).then(|| quantile(&mut durations, 0.99));
         Some(Self {
             count,
-            mean: section.total().as_f64() / count as f64,
+            mean: mean(&durations),
             median: quantile(&mut durations, 0.5),
             p99,
         })
@@ -122,9 +174,21 @@ fn top_level_total(samples: &Samples) -> Nanos {
     samples
         .paths
         .ids()
-        .filter(|&path| recorded_parent(samples, path).is_none())
+        .filter(|&path| recorded_parent(samples, path).is_none() && !is_idle(samples, path))
         .map(|path| samples.sections[path.index()].total())
         .sum()
+}
+
+fn mean(durations: &[Nanos]) -> Observation {
+    let count = durations.len() as f64;
+    let value = (durations.iter().copied().sum::<Nanos>().as_f64() / count).max(1.0);
+    let deviations = durations.iter().map(|time| time.as_f64() / value - 1.0);
+    let error = if durations.len() < FEWEST_SAMPLES_FOR_SPREAD {
+        ERROR_OF_SINGLE_TIMING
+    } else {
+        deviations.map(|share| share * share).sum::<f64>().sqrt() / count
+    };
+    Observation { value, error }
 }
 
 /// Returns a quantile with its standard error, which is read off the order statistics that lie one standard

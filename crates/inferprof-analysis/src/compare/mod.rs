@@ -1,13 +1,20 @@
 //! The regression gate.
 //!
-//! Each run is reduced to [`RunFigures`]. A [`Gate`] then tests every section and metric of the new runs against
-//! the baseline's, and returns a [`Comparison`].
+//! Each run is reduced to [`RunFigures`]. A [`Gate`] then asks whether the new runs did the baseline's work, did it
+//! successfully, and were no slower, and returns a [`Comparison`].
 
+mod amounts;
 mod blind_spots;
 mod comparison;
+mod equal_load;
 mod explain;
+mod failures;
 mod figures;
 mod gate;
+mod judge;
+mod metrics;
+mod sampling;
+mod section_rows;
 mod section_runs;
 mod setting;
 mod sides;
@@ -15,10 +22,15 @@ mod t_test;
 #[cfg(test)]
 mod tests;
 mod thresholds;
+mod whole;
+mod work;
 
-pub use comparison::{Comparison, Doubt, GateResult, Row, RowKind, Status};
-pub use figures::RunFigures;
+pub use amounts::{Amount, OtherAmount};
+pub use comparison::{Comparison, Doubt, Figure, GateResult, Row, RowKind, Status};
+pub use failures::{Failures, Subject};
+pub use figures::{RunFigures, WALL_TIME};
 pub use gate::Gate;
+pub use sampling::{figures_of_parts, samples_to_judge};
 pub use sides::Sides;
-pub use t_test::{Estimate, estimate_of_runs};
-pub use thresholds::ASSUMED_SPREAD;
+pub use t_test::{Estimate, estimate_of_pairs};
+pub use thresholds::{ASSUMED_SPREAD, MOST_RUNS_PROMISED};

@@ -42,6 +42,13 @@ impl<T> Sides<Vec<T>> {
     }
 }
 
+impl Sides<Vec<f64>> {
+    /// A side without values gives zero.
+    pub(crate) fn means(&self) -> Sides<f64> {
+        self.map(|side| side.iter().sum::<f64>() / side.len().max(1) as f64)
+    }
+}
+
 impl Sides<f64> {
     pub(crate) fn difference(self) -> f64 {
         self.new - self.baseline

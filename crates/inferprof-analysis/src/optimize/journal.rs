@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::measurement::{Measurement, Metric, Sample};
 use super::round::{Attempt, Round};
-use super::target::Target;
+use super::target::{Choice, Target};
 use super::thresholds::{LEAST_GAIN_OF_TWO_ROUNDS, NEARLY_ALL};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -57,6 +57,13 @@ impl Journal {
         self.hotspots
             .iter()
             .filter(|target| target.is_in_repository())
+    }
+
+    /// Returns the best option for a hotspot that no attempt has made or tried in its function.
+    pub fn untried_option<'a>(&self, hotspot: &'a Target) -> Option<&'a Choice> {
+        let is_tried =
+            |option: &Choice| self.attempts().any(|attempt| attempt.took(option, hotspot));
+        hotspot.options.iter().find(|option| !is_tried(option))
     }
 
     /// Returns whether the loop looked for changes and found none. A GPU-bound program stops it before it looks.

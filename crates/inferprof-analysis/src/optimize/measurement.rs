@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::thresholds::{FALSE_KEEPS, LEAST_GAIN};
-use crate::compare::{Estimate, estimate_of_runs};
+use crate::compare::{Estimate, estimate_of_pairs};
 
 /// This is the metric that decides whether a change is kept.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -115,5 +115,5 @@ impl Measurement {
 fn estimate(before: &[Sample], after: &[Sample], name: &str) -> Option<Estimate> {
     let value = |run: &Sample| run.get(name).copied().filter(|value| *value > 0.0);
     let values = |side: &[Sample]| side.iter().map(value).collect::<Option<Vec<_>>>();
-    Some(estimate_of_runs([&values(before)?, &values(after)?]))
+    Some(estimate_of_pairs([&values(before)?, &values(after)?]))
 }

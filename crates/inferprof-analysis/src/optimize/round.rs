@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::measurement::{BeforeAfter, Measurement, RoundResult};
-use super::target::Target;
+use super::target::{Choice, Target};
 use super::thresholds::NOISY_SPEEDUP_BOUND;
 
 /// An attempt is one change, and what became of it.
@@ -24,6 +24,27 @@ pub struct Attempt {
 }
 
 impl Attempt {
+    pub fn is_kept(&self) -> bool {
+        self.outcome == RoundResult::Kept
+    }
+
+    /// Returns whether this attempt took `option` in the function of `hotspot`. A person words a change freely, and is
+    /// taken to have followed the first advice for the line.
+    pub(super) fn took(&self, option: &Choice, hotspot: &Target) -> bool {
+        let Some(own) = &self.hotspot else {
+            return false;
+        };
+        let is_same_place = own.file == hotspot.file && own.function == hotspot.function;
+        let is_taken = |choice: &&Choice| {
+            let by_rewrite = choice.rewrite.as_ref();
+            choice.description == self.option
+                || by_rewrite.is_some_and(|name| self.label.ends_with(name))
+        };
+        let taken = own.options.iter().find(is_taken);
+        let taken = taken.or(own.options.first().filter(|_| self.is_kept()));
+        is_same_place && taken.is_some_and(|taken| taken.description == option.description)
+    }
+
     fn failed_tests(&self) -> bool {
         matches!(
             self.outcome,
@@ -50,7 +71,7 @@ pub struct Round {
 impl Round {
     pub fn kept(&self) -> Option<&Attempt> {
         let mut attempts = self.attempts.iter();
-        attempts.find(|attempt| attempt.outcome == RoundResult::Kept)
+        attempts.find(|attempt| attempt.is_kept())
     }
 
     pub(super) fn speedup(&self) -> f64 {

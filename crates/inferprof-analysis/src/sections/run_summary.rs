@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use borsh::{BorshDeserialize, BorshSerialize};
-use inferprof_profile::{Interval, Nanos, Process, Profile, Run};
+use inferprof_profile::{Interval, Nanos, Process, Profile, Run, Work};
 use serde::Serialize;
 
 use super::tracing_cost::TracingCost;
@@ -22,6 +22,9 @@ pub struct RunSummary {
     pub wall: Nanos,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub gpu_trace: Option<TracingCost>,
+    /// Only a run that was read for the gate has this.
+    #[serde(skip)]
+    pub work: Option<Work>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -97,6 +100,7 @@ impl RunSummary {
             steps: tally.steps,
             wall: tally.extent.unwrap_or_default().length(),
             gpu_trace: tally.gpu_trace,
+            work: None,
         }
     }
 

@@ -1,6 +1,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use inferprof_query::compare::ResultFiles;
 use inferprof_runner::bench::{self, BenchRequest, Contenders};
 use inferprof_runner::{Context, Error};
 
@@ -31,6 +32,12 @@ pub struct Bench {
     /// Start no further pair of runs after this long
     #[arg(long, value_name = "SECONDS", default_value_t = 600)]
     max_time: u64,
+    /// The JSON result that each run writes, as vLLM's, SGLang's or TensorRT-LLM's benchmark does
+    #[arg(long, value_name = "FILE")]
+    metric_file: Option<String>,
+    /// Judge only this figure or key of that file
+    #[arg(long, value_name = "NAME", requires = "metric_file")]
+    metric: Option<String>,
     #[command(flatten)]
     destination: Destination,
     #[command(flatten)]
@@ -46,7 +53,11 @@ impl Bench {
             min_runs: self.min_runs,
             max_runs: self.max_runs,
             max_time: Duration::from_secs(self.max_time),
-            threshold: self.gate.threshold(),
+            gate: self.gate.gate(),
+            result_files: ResultFiles {
+                pattern: self.metric_file.clone(),
+                metric: self.metric.clone(),
+            },
             sampling: self.sampling.sampling(),
         };
         let comparison = bench::compare(&request, context)?;

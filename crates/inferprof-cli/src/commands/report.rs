@@ -136,9 +136,11 @@ impl Report {
         let Some(path) = &self.compare_to else {
             return Ok(None);
         };
-        let baseline = Selection::all_in(path).select(context)?;
-        let figures = Figures::read(&baseline, catalog, sampling, context)?;
-        Ok(Some(figures.judge(self.gate.gate())))
+        let baseline = Selection::all_in(path);
+        let figures = Figures::read(&baseline.select(context)?, catalog, sampling, context)?;
+        let mut comparison = figures.judge(self.gate.gate());
+        comparison.baseline_name = Some(baseline.to_string());
+        Ok(Some(comparison))
     }
 
     /// Saves the baseline, and prints and saves the sections of the pool, of the latest run or of each run.

@@ -17,6 +17,9 @@ pub struct GateFlags {
     /// List only the N worst regressions
     #[arg(long, value_name = "N")]
     top_regressions: Option<usize>,
+    /// The sides need not do the same amount of work, as under live traffic; judge the time for each piece
+    #[arg(long)]
+    unequal_work: bool,
 }
 
 /// Where the result of `compare` or `bench` goes.
@@ -38,16 +41,12 @@ fn parse_percent(text: &str) -> Result<f64, &'static str> {
 }
 
 impl GateFlags {
-    /// Returns the share by which a figure may get worse.
-    pub fn threshold(&self) -> f64 {
-        self.regression_threshold / 100.0
-    }
-
     /// Returns the gate for runs that are judged once.
     pub fn gate(&self) -> Gate {
         Gate {
-            threshold: self.threshold(),
-            looks: 1,
+            threshold: self.regression_threshold / 100.0,
+            expects_equal_work: !self.unequal_work,
+            ..Gate::default()
         }
     }
 

@@ -51,6 +51,9 @@ pub struct PlanFlags {
     /// A file or folder outside git to use in place and not copy; what is written to it reaches yours (repeatable)
     #[arg(long, value_name = "PATH")]
     share: Vec<PathBuf>,
+    /// Accept a change that leaves the benchmark with fewer requests, steps or calls of its outermost sections
+    #[arg(long)]
+    unequal_work: bool,
     /// Runs of the old and of the new code before the first verdict
     #[arg(long, value_name = "N", default_value_t = 5, value_parser = clap::value_parser!(u16).range(2..))]
     min_runs: u16,
@@ -84,6 +87,7 @@ impl PlanFlags {
             protect: self.protect,
             allow: self.allow,
             share: self.share,
+            unequal_work: self.unequal_work,
             min_runs: self.min_runs,
             max_runs: self.max_runs,
             agent_timeout: self.agent_timeout,

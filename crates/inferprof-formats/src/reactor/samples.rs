@@ -5,8 +5,8 @@ use std::path::Path;
 use std::sync::LazyLock;
 
 use inferprof_profile::{
-    Better, FileFlaw, Format, Interval, MetricSample, Nanos, Process, Profile, Run, SpanTime, Time,
-    Untimed,
+    Better, Exit, FileFlaw, Format, Interval, MetricSample, Nanos, Process, Profile, Run, SpanTime,
+    Time, Untimed, Work,
 };
 use regex::Regex;
 use serde::Deserialize;
@@ -37,6 +37,9 @@ struct Ours {
     metadata: BTreeMap<String, String>,
     /// Each metric has its value, and the way in which it improves.
     metrics: BTreeMap<String, (f64, Option<String>)>,
+    exit: Option<Exit>,
+    crash: Option<String>,
+    work: Option<Work>,
 }
 
 /// Returns the run whose JSON starts with `head`, and the id of the recording that it was made from, if any.
@@ -75,6 +78,9 @@ pub fn read(path: &Path, profile: &mut Profile) -> Result<Vec<FileFlaw>, Cause> 
     let meta_file = path.with_file_name(format!("{}_meta.json", profile.run.id));
     read_metadata(&meta_file, profile);
     profile.run.metadata.extend(file.inferprof.metadata);
+    profile.run.exit = file.inferprof.exit;
+    profile.run.crash = file.inferprof.crash;
+    profile.stored_work = file.inferprof.work;
     profile.add_process(Process::default());
     for (full_path, section) in file.sections {
         add_section(profile, &full_path, section)

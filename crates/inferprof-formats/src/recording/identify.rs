@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use inferprof::format::frame::Frame;
-use inferprof::format::{LOG_EXTENSION, LOG_MAGIC, VERSION};
+use inferprof::format::{FIRST_VERSION_WITH_EXCEPTIONS, LOG_EXTENSION, LOG_MAGIC, VERSION};
 use inferprof_profile::{Format, Run, Time};
 
 use super::frames::Part;
@@ -16,7 +16,7 @@ pub fn is_named_like_log(path: &Path) -> bool {
 
 /// Returns the run of the log that starts with `head`.
 pub fn identify(path: &Path, head: &[u8]) -> Result<Run, Cause> {
-    check_header(head)?;
+    let version = version(head)?;
     // The file's name stands in for the id when the file is cut before its metadata.
     let name = path.file_prefix().unwrap_or_default();
     let mut run = Run {
@@ -24,6 +24,7 @@ pub fn identify(path: &Path, head: &[u8]) -> Result<Run, Cause> {
         format: Format::Recording,
         ..Run::default()
     };
+    run.capabilities.knows_exceptions = version >= FIRST_VERSION_WITH_EXCEPTIONS;
     let head = Part::Memory(head.to_vec());
     let mut position = 0;
     head.visit(head.body(), |_, frame| {
@@ -46,14 +47,14 @@ pub fn identify(path: &Path, head: &[u8]) -> Result<Run, Cause> {
 }
 
 /// Accepts a header that is cut short, since a log may be cut anywhere.
-fn check_header(head: &[u8]) -> Result<(), Cause> {
+fn version(head: &[u8]) -> Result<u32, Cause> {
     let (magic, rest) = head.split_at(head.len().min(LOG_MAGIC.len()));
     if !LOG_MAGIC.starts_with(magic) {
         return Err(Cause::Foreign);
     }
     match rest.first_chunk().copied().map(u32::from_le_bytes) {
         Some(version) if version > VERSION => Err(Cause::TooNew(version)),
-        _ => Ok(()),
+        version => Ok(version.unwrap_or(VERSION)),
     }
 }
 

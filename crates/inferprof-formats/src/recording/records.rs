@@ -155,6 +155,10 @@ impl<'a> RecordReader<'a> {
                     ..SpanDetail::default()
                 });
             }
+            Record::Raised { exception } => {
+                let name = self.builder.profile.names.intern(exception);
+                self.detail.get_or_insert_default().raised = Some(name);
+            }
             Record::Timing(timing) => {
                 self.detail.get_or_insert_default();
                 self.gpu

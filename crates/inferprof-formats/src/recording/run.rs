@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use inferprof::format::{DEVICE_NAME_KEY, LOSS_COUNTERS, Loss, OWNER_KEY};
+use inferprof::format::{CRASH_KEY, DEVICE_NAME_KEY, LOSS_COUNTERS, Loss, OWNER_KEY};
 use inferprof_profile::{Profile, Time, Warning};
 
 use super::capped::{OlderParts, deletion_warning, deletion_warnings};
@@ -13,12 +13,13 @@ use crate::builder::ProfileBuilder;
 use crate::{Cause, Progress, ReadError};
 
 /// These keys of a process's metadata say nothing more about the run.
-const KEYS_OF_ONE_PROCESS: [&str; 7] = [
+const KEYS_OF_ONE_PROCESS: [&str; 8] = [
     "run",
     "label",
     "pid",
     "role",
     "title",
+    CRASH_KEY,
     MISMATCH_KEY,
     OWNER_KEY,
 ];
@@ -87,6 +88,8 @@ pub fn conclude(logs: &[&Path], whole: LogSummary, late_sections: usize, profile
     profile.requests = whole.requests.into_requests();
     warn_of_mismatches(profile);
     gather_metadata(profile);
+    let mut processes = profile.processes.iter();
+    profile.run.crash = processes.find_map(|process| process.metadata.get(CRASH_KEY).cloned());
 }
 
 fn warn_of_deletions(logs: &[&Path], profile: &mut Profile) {

@@ -4,10 +4,12 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use inferprof::internal::is_on;
-use pyo3::ffi::{Py_ssize_t, PyObject};
+use pyo3::ffi::{Py_None, Py_ssize_t, PyObject};
 use pyo3::prelude::*;
 
 use crate::raw::c_function::{CFunction, raise};
+use crate::raw::interpreter::attached;
+use crate::recorder::exceptions::note_raised;
 use crate::site::Site;
 use crate::{capture, recorder};
 
@@ -51,11 +53,33 @@ unsafe extern "C" fn enter(
 
 unsafe extern "C" fn exit(
     site: *mut PyObject,
-    _arguments: *mut *mut PyObject,
-    _count: Py_ssize_t,
+    arguments: *mut *mut PyObject,
+    count: Py_ssize_t,
 ) -> *mut PyObject {
-    // SAFETY: CPython calls this with the GIL held and the `Site` that it was bound to.
-    unsafe { call(site, Method::Exit) }
+    // SAFETY: CPython calls this with the GIL held, the `Site` that it was bound to, and `count` live arguments.
+    unsafe {
+        if is_on() && count > 0 && *arguments != Py_None() {
+            tell_of_exception(site, *arguments);
+        }
+        call(site, Method::Exit)
+    }
+}
+
+/// The program's exception is on its way, so whatever goes wrong here only costs the mark on this section.
+///
+/// # Safety
+/// The GIL must be held, `site` must be a live `Site`, and `kind` a live object.
+#[cold]
+#[inline(never)]
+unsafe fn tell_of_exception(site: *mut PyObject, kind: *mut PyObject) {
+    // SAFETY: the caller holds the GIL, and vouches for the objects and the first one's type.
+    let (py, site, kind) = unsafe {
+        let py = Python::assume_attached();
+        let site = Borrowed::from_ptr(py, site).cast_unchecked::<Site>();
+        (py, site, Borrowed::from_ptr(py, kind))
+    };
+    let note = || attached(py, |py| note_raised(py, site.get(), &kind).is_ok());
+    _ = catch_unwind(AssertUnwindSafe(note));
 }
 
 /// Tells the current capture and the recorder, whichever of them listens. A panic in either costs

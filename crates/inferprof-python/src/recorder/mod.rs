@@ -4,6 +4,7 @@
 //! ends its borrow first, and afterwards checks what may have changed meanwhile.
 
 mod current_lane;
+pub mod exceptions;
 mod extras;
 mod garbage_collection;
 mod gpu_trace;

@@ -3,10 +3,13 @@
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 
-use inferprof_analysis::compare::{Comparison, Estimate, GateResult, Row, RowKind, Sides, Status};
+use inferprof_analysis::compare::{
+    Comparison, Estimate, Figure, GateResult, Row, RowKind, Sides, Status,
+};
 use serde::Serialize;
 
-use super::wording::{doubt, summary};
+use super::doubts::reasons;
+use super::wording::summary;
 use crate::units::milliseconds;
 
 #[derive(Serialize)]
@@ -14,11 +17,13 @@ pub struct ComparisonJson<'a> {
     result: GateResult,
     summary: String,
     reasons: Vec<String>,
+    more_runs: Option<usize>,
     threshold: f64,
     runs: Sides<usize>,
     regressions: Vec<&'a String>,
     sections: BTreeMap<&'a str, RowJson<'a>>,
     metrics: BTreeMap<&'a str, RowJson<'a>>,
+    whole: BTreeMap<&'a str, RowJson<'a>>,
 }
 
 #[derive(Serialize)]
@@ -27,6 +32,8 @@ struct RowJson<'a> {
     typical: EstimateJson,
     status: Status,
     matters: bool,
+    decided_by: Figure,
+    mean: Option<EstimateJson>,
     p99: Option<EstimateJson>,
     explained_by: Option<&'a str>,
 }
@@ -71,12 +78,14 @@ pub fn to_json(comparison: &Comparison, top_regressions: Option<usize>) -> Compa
     ComparisonJson {
         result: comparison.outcome,
         summary: summary(comparison),
-        reasons: comparison.doubts.iter().map(doubt).collect(),
+        reasons: reasons(comparison),
+        more_runs: comparison.more_runs(),
         threshold: comparison.threshold,
         runs: comparison.runs,
         regressions: regressions.into_iter().map(|(name, _)| name).collect(),
         sections: rows(&comparison.sections),
         metrics: rows(&comparison.metrics),
+        whole: rows(&comparison.whole),
     }
 }
 
@@ -88,11 +97,14 @@ fn rows(rows: &BTreeMap<String, Row>) -> BTreeMap<&str, RowJson<'_>> {
 
 impl<'a> RowJson<'a> {
     fn new(row: &'a Row) -> Self {
+        let to_json = |estimate| EstimateJson::new(Some(estimate), row.kind);
         Self {
             typical: EstimateJson::new(row.typical, row.kind),
             status: row.status,
             matters: row.matters,
-            p99: row.p99.map(|p99| EstimateJson::new(Some(p99), row.kind)),
+            decided_by: row.deciding,
+            mean: row.mean.map(to_json),
+            p99: row.p99.map(to_json),
             explained_by: row.explained_by.as_deref(),
         }
     }
@@ -103,7 +115,7 @@ impl EstimateJson {
         let baseline = estimate.map(|estimate| estimate.baseline);
         let new = estimate.map(|estimate| estimate.new);
         let values = match kind {
-            RowKind::Section => Values::Section {
+            RowKind::Section | RowKind::Whole => Values::Section {
                 baseline_ms: baseline.map(milliseconds),
                 new_ms: new.map(milliseconds),
             },

@@ -1,14 +1,16 @@
 //! A comparison as text or Markdown.
 
-use inferprof_analysis::compare::{Comparison, Estimate, Row, RowKind};
+use inferprof_analysis::compare::{Comparison, Estimate, Figure, Row, RowKind};
 
-use super::wording::{doubt, summary};
+use super::doubts::reasons;
+use super::wording::{summary, value};
 use crate::document::{Document, Table};
-use crate::units::{number, signed_percent, time};
+use crate::units::signed_percent;
 
 const DOUBTS_LISTED: usize = 8;
 const FOOTNOTE: &str = "Each end of an interval is a one-sided 95% bound. To count as regressed or improved, \
-    a change must pass a stricter test, which allows for the number of figures.";
+    a change must pass a stricter test, which allows for the number of figures. \
+    The change of the time outside sections is a share of the whole run.";
 
 /// A page `for_file` also gets a title and the warnings, which a terminal has on standard error.
 pub fn page(comparison: &Comparison, top_regressions: Option<usize>, for_file: bool) -> Document {
@@ -17,7 +19,7 @@ pub fn page(comparison: &Comparison, top_regressions: Option<usize>, for_file: b
         page.title("Profiling Comparison Report");
     }
     page.paragraph(0, summary(comparison));
-    page.lines(comparison.doubts.iter().take(DOUBTS_LISTED).map(doubt));
+    page.lines(reasons(comparison).into_iter().take(DOUBTS_LISTED));
     if for_file {
         let warnings = comparison.warnings.iter();
         page.lines(warnings.map(|warning| format!("Note: {warning}.")));
@@ -33,6 +35,7 @@ pub fn page(comparison: &Comparison, top_regressions: Option<usize>, for_file: b
     let sections = table("Section", &comparison.sections);
     page.table("Sections, by their median in each run", sections);
     page.table("Metrics", table("Metric", &comparison.metrics));
+    page.table("The whole", table("Figure", &comparison.whole));
     page.paragraph(0, FOOTNOTE.into());
     page
 }
@@ -44,16 +47,17 @@ fn table<'a>(first_header: &str, rows: impl IntoIterator<Item = (&'a String, &'a
         "New",
         "Change",
         "Interval",
+        "Mean",
         "P99",
         "Status",
     ];
     let mut table = Table::new(&headers).ending_in_text();
     for (name, row) in rows {
         let typical = row.typical.map(|estimate| figures(estimate, row.kind));
-        let p99 = row.p99.map(|estimate| signed_percent(estimate.change));
+        let change = |estimate: Estimate| signed_percent(estimate.change);
         let mut cells = vec![name.clone()];
         cells.extend(typical.unwrap_or_default());
-        cells.push(p99.unwrap_or_default());
+        cells.extend([row.mean, row.p99].map(|other| other.map(change).unwrap_or_default()));
         cells.push(status(row));
         table.push(cells);
     }
@@ -61,14 +65,10 @@ fn table<'a>(first_header: &str, rows: impl IntoIterator<Item = (&'a String, &'a
 }
 
 fn figures(estimate: Estimate, kind: RowKind) -> [String; 4] {
-    let show = match kind {
-        RowKind::Section => time,
-        RowKind::Metric => number,
-    };
     let [low, high] = estimate.interval.map(signed_percent);
     [
-        show(estimate.baseline),
-        show(estimate.new),
+        value(estimate.baseline, kind),
+        value(estimate.new, kind),
         signed_percent(estimate.change),
         format!("{low} to {high}"),
     ]
@@ -77,6 +77,7 @@ fn figures(estimate: Estimate, kind: RowKind) -> [String; 4] {
 fn status(row: &Row) -> String {
     match &row.explained_by {
         Some(inner) => format!("{}: see {inner}", row.status),
+        None if row.deciding == Figure::Failures => format!("{}: it fails", row.status),
         None => row.status.to_string(),
     }
 }

@@ -84,10 +84,14 @@ fn baseline_metrics(journal: &Journal) -> String {
 }
 
 fn attempt_heading(attempt: &Attempt) -> String {
-    match &attempt.hotspot {
-        Some(hotspot) => format!("{} at {}:{}", attempt.label, hotspot.file, hotspot.line),
-        None => attempt.label.clone(),
-    }
+    let place = attempt.hotspot.as_ref();
+    let place = place.map(|hotspot| format!(" at {}:{}", hotspot.file, hotspot.line));
+    let fate = if attempt.is_kept() {
+        "kept"
+    } else {
+        "not kept"
+    };
+    format!("{}{}: {fate}", attempt.label, place.unwrap_or_default())
 }
 
 fn line_timings(attempt: &Attempt) -> Option<String> {
@@ -109,7 +113,16 @@ fn attempt_details(attempt: &Attempt) -> Document {
         page.paragraph(0, text);
         page.table("", options_table(hotspot));
     }
-    page.code("diff", &attempt.diff);
+    // Only what is on the branch gets the colours of a diff.
+    if attempt.is_kept() {
+        page.code("diff", &attempt.diff);
+    } else if !attempt.diff.trim().is_empty() {
+        page.paragraph(
+            0,
+            "This change was rolled back, and is not on the branch:".into(),
+        );
+        page.code("text", &attempt.diff);
+    }
     // The first line of the detail is in the verdict.
     if let Some((_, output)) = attempt.detail.split_once('\n') {
         page.code("text", output);

@@ -93,7 +93,7 @@ pub fn recommendations(view: &View) -> Vec<String> {
         ));
     }
     for hotspot in journal.editable_hotspots().take(HOTSPOTS_RECOMMENDED) {
-        if let Some(best) = hotspot.options.first() {
+        if let Some(best) = journal.untried_option(hotspot) {
             lines.push(format!("{}: {}", place(hotspot), best.description));
         }
     }

@@ -87,5 +87,7 @@ fn extent(summary: &RunSummary) -> String {
     if summary.steps > 0 {
         parts.push(counted(summary.steps, "step", "steps"));
     }
+    let failure = summary.run.failure();
+    parts.extend(failure.map(|failure| format!("ended with {failure}")));
     parts.join(", ")
 }

@@ -22,11 +22,7 @@ fn run(forward: i64, other_section: &str) -> RunFigures {
 fn comparison() -> Comparison {
     let baseline = [79, 80, 81].map(|forward| run(forward, "log"));
     let new = [119, 120, 121].map(|forward| run(forward, "emit"));
-    let gate = Gate {
-        threshold: 0.1,
-        looks: 1,
-    };
-    gate.compare([&baseline, &new])
+    Gate::default().compare([&baseline, &new], &PathFilter::default())
 }
 
 /// Rounds every fraction, since the last digits of a logarithm differ between platforms.

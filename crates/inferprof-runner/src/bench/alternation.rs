@@ -3,9 +3,9 @@
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use inferprof_analysis::compare::{Comparison, Doubt, Gate, GateResult};
+use inferprof_analysis::compare::{Comparison, Gate};
 use inferprof_query::Sampling;
-use inferprof_query::compare::Figures;
+use inferprof_query::compare::{Figures, ResultFiles};
 
 use super::side::Side;
 use crate::python_startup::Startup;
@@ -22,8 +22,9 @@ pub struct BenchRequest {
     pub max_runs: u16,
     /// No further pair of runs starts after this long.
     pub max_time: Duration,
-    /// A figure may get worse by this share.
-    pub threshold: f64,
+    pub gate: Gate,
+    /// Its pattern is the path of the one file that each run writes.
+    pub result_files: ResultFiles,
     pub sampling: Sampling,
 }
 
@@ -76,17 +77,17 @@ fn alternate(
     loop {
         // The order changes with each pair, so that a steady drift hits both sides alike.
         if pairs.is_multiple_of(2) {
-            baseline.run_once(context)?;
-            new.run_once(context)?;
+            baseline.run_once(&request.result_files, context)?;
+            new.run_once(&request.result_files, context)?;
         } else {
-            new.run_once(context)?;
-            baseline.run_once(context)?;
+            new.run_once(&request.result_files, context)?;
+            baseline.run_once(&request.result_files, context)?;
         }
         pairs += 1;
         let is_over = pairs >= request.max_runs || started.elapsed() >= request.max_time;
         if is_over || pairs >= request.min_runs {
             let comparison = judge(&baseline, &new, request, context)?;
-            if is_over || !more_runs_could_settle(&comparison) {
+            if is_over || !comparison.could_more_runs_settle() {
                 return Ok(comparison);
             }
         }
@@ -105,15 +106,8 @@ fn judge(
         &request.sampling,
         context,
     )?;
-    figures.baseline = baseline.with_wall_times(figures.baseline);
-    figures.new = new.with_wall_times(figures.new);
-    Ok(figures.judge(Gate {
-        threshold: request.threshold,
-        looks: usize::from(request.max_runs.saturating_sub(request.min_runs)) + 1,
-    }))
-}
-
-fn more_runs_could_settle(comparison: &Comparison) -> bool {
-    let is_noise = |doubt: &Doubt| matches!(doubt, Doubt::Noisy { .. });
-    comparison.outcome == GateResult::Inconclusive && comparison.doubts.iter().any(is_noise)
+    figures.baseline = baseline.complete(figures.baseline);
+    figures.new = new.complete(figures.new);
+    let (least, most) = (request.min_runs.into(), request.max_runs.into());
+    Ok(figures.judge(request.gate.for_pairs(least, most)))
 }

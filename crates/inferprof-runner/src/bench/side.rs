@@ -2,15 +2,16 @@
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::time::Instant;
 
 use inferprof::internal::fold_dead_processes;
 use inferprof_analysis::compare::RunFigures;
-use inferprof_formats::Catalog;
-use inferprof_profile::{Better, Run};
+use inferprof_formats::{BenchmarkResult, Catalog};
+use inferprof_profile::Exit;
+use inferprof_query::compare::ResultFiles;
 
 use crate::python_startup::Startup;
-use crate::recording::{WALL_TIME, new_run};
+use crate::recording::new_run;
+use crate::result_file::ResultFile;
 use crate::worktree::{Origin, forget_users_repository, git, git_in};
 use crate::{Context, Error, workload};
 
@@ -33,7 +34,8 @@ struct Checkout<'a> {
 
 struct TimedRun {
     id: String,
-    seconds: f64,
+    exit: Exit,
+    result: Option<BenchmarkResult>,
 }
 
 impl<'a> Side<'a> {
@@ -72,31 +74,45 @@ impl<'a> Side<'a> {
         Ok(self)
     }
 
-    pub fn run_once(&mut self, context: &Context) -> Result<(), Error> {
+    pub fn run_once(&mut self, results: &ResultFiles, context: &Context) -> Result<(), Error> {
         let settings = new_run(&self.folder, self.name);
         let mut command = self.shell_command();
         command.envs(settings.child_environment());
-        let started = Instant::now();
-        let status =
+        let folder = command.get_current_dir().unwrap_or(Path::new(""));
+        let result_file = results.pattern.as_ref().map(|name| folder.join(name));
+        let result_file = result_file.map(ResultFile::before_run);
+
+        let exit =
             workload::run(&mut command).map_err(|cause| Error::launch(self.command, cause))?;
-        let seconds = started.elapsed().as_secs_f64();
-        if !status.success() {
-            return Err(Error::Usage(format!(
-                "the {} command failed ({status}): {}",
-                self.name, self.command
-            )));
+        if exit.code != 0 {
+            return Err(self.failure(format!("exit code {}", exit.code)));
         }
         fold_dead_processes(&settings);
+        let result = result_file.map(|file| self.read_result(&file, results.metric.as_deref()));
         self.runs.push(TimedRun {
             id: settings.run,
-            seconds,
+            exit,
+            result: result.transpose()?,
         });
-        context.note(format!(
-            "{} run {}: {seconds:.2} s",
-            self.name,
-            self.runs.len()
-        ));
+        let (name, number) = (self.name, self.runs.len());
+        context.note(format!("{name} run {number}: {:.2} s", exit.seconds));
         Ok(())
+    }
+
+    fn read_result(&self, file: &ResultFile, only: Option<&str>) -> Result<BenchmarkResult, Error> {
+        let mut result = file.read(only).map_err(|cause| self.failure(cause))?;
+        if let Some(name) = only {
+            if !result.figures.contains_key(name) {
+                return Err(self.failure(format!("its result has no figure '{name}'")));
+            }
+            result.keep_only(name);
+        }
+        Ok(result)
+    }
+
+    fn failure(&self, cause: String) -> Error {
+        let Self { name, command, .. } = self;
+        Error::Usage(format!("the {name} command failed ({cause}): {command}"))
     }
 
     fn shell_command(&self) -> Command {
@@ -124,31 +140,19 @@ impl<'a> Side<'a> {
         Ok(Catalog::discover(std::slice::from_ref(&self.folder))?)
     }
 
-    /// Returns the figures of every run with its wall time, also of a run that recorded nothing.
-    pub fn with_wall_times(&self, mut recorded: Vec<RunFigures>) -> Vec<RunFigures> {
+    /// Returns the figures of every run, in order, with what was seen from outside. A run may have recorded nothing.
+    pub fn complete(&self, mut recorded: Vec<RunFigures>) -> Vec<RunFigures> {
         let mut all = Vec::new();
         for timed in &self.runs {
-            let mut figures = match recorded
-                .iter()
-                .position(|figures| figures.run.id == timed.id)
-            {
-                Some(index) => recorded.swap_remove(index),
-                None => no_figures(),
-            };
-            figures
-                .metrics
-                .insert(WALL_TIME.into(), (timed.seconds, Some(Better::Lower)));
+            let index = recorded.iter().position(|it| it.run.id == timed.id);
+            let found = index.map(|index| recorded.swap_remove(index));
+            let mut figures = found.unwrap_or_default();
+            figures.set_timed_exit(timed.exit);
+            if let Some(result) = &timed.result {
+                figures.add_result(&result.figures, &result.work);
+            }
             all.push(figures);
         }
         all
-    }
-}
-
-fn no_figures() -> RunFigures {
-    RunFigures {
-        run: Run::default(),
-        is_traced: false,
-        sections: Default::default(),
-        metrics: Default::default(),
     }
 }

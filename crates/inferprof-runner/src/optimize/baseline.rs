@@ -1,6 +1,7 @@
 //! Round 0: testing, measuring and profiling the untouched code.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use inferprof_analysis::blamed::Suspects;
 use inferprof_analysis::gpu::replay::Replayer;
@@ -12,9 +13,12 @@ use inferprof_profile::Warning;
 use inferprof_query::gpu_run::GpuRequest;
 
 use super::edits::UNTRIED;
+use super::figures::check_work;
+use super::guard::Judges;
 use super::harness::Harness;
 use super::session::Session;
 use super::shell::RunError;
+use super::survey::Usage;
 use super::trees::Tree;
 use crate::{Context, Error, recording};
 
@@ -26,6 +30,7 @@ const TESTS_MAY_MISS_CHANGES: &str = "the tests started no Python that keeps our
 
 /// What was found out about the untouched code.
 struct Baseline {
+    judges: Judges,
     metric: Metric,
     values: Sample,
     gpu_summary: Option<String>,
@@ -59,12 +64,18 @@ impl Session {
             "{LABEL}: testing, measuring and profiling the code as it is"
         ));
         let tests = self.trees.tests_for(&self.base, &[], &[])?;
-        require(harness.test(&tests), TESTS_FAIL, context)?;
+        let (tested, uses) = harness.startup.watching_files(|| harness.test(&tests))?;
+        require(tested, TESTS_FAIL, context)?;
+        let of_tests = Usage::new(&self.plan.test, uses, &self.trees);
         let tests_are_redirected = harness.startup.take_loaded();
 
         let run = recording::new_run(&self.trees.recordings(), LABEL);
-        let figures = harness.bench(Tree::New, &run, self.plan.gpu_trace.as_deref());
+        let bench = || harness.bench(Tree::New, &run, self.plan.gpu_trace.as_deref());
+        let (figures, uses) = harness.startup.watching_files(bench)?;
         let figures = require(figures, BENCHMARK_FAILS, context)?;
+        let alone = std::slice::from_ref(&figures);
+        require(check_work([alone, alone], true), BENCHMARK_FAILS, context)?;
+        let of_benchmark = Usage::new(&self.plan.bench, uses, &self.trees);
         let metric = figures.deciding_metric(self.plan.metric.as_deref())?;
         let benchmark_is_redirected = harness.startup.take_loaded();
         let mut warnings = Vec::from_iter(harness.startup.check_imports()?);
@@ -83,15 +94,22 @@ impl Session {
             .is_some_and(|gpu| gpu.verdict() == Verdict::GpuBound);
         let mut lines = None;
         if !is_gpu_bound {
-            let report = require(drill_down(&harness, &mut ranges), BENCHMARK_FAILS, context)?;
+            let report = require(
+                drill_down(&harness, &run.folder, &mut ranges),
+                BENCHMARK_FAILS,
+                context,
+            )?;
             if !benchmark_is_redirected {
                 self.check_runs_from_worktree(&report)?;
             }
             lines = Some(report);
         }
+        let started = self.started.unwrap_or_else(SystemTime::now);
+        let usages = [of_tests, of_benchmark];
         Ok(Baseline {
+            judges: Judges::find(&self.plan, &self.trees, &self.base, usages, started)?,
             metric,
-            values: figures.values,
+            values: figures.values(),
             gpu_summary: gpu.as_ref().map(inferprof_report::gpu::answer),
             lines,
             ranges,
@@ -112,6 +130,7 @@ impl Session {
 
     fn adopt_baseline(&mut self, baseline: Baseline, context: &Context) -> Result<(), Error> {
         self.ranges = baseline.ranges;
+        self.judges = baseline.judges;
         let journal = &mut self.journal;
         journal.metric = baseline.metric;
         journal.baseline = baseline.values;
@@ -154,13 +173,17 @@ fn require<T>(result: Result<T, RunError>, complaint: &str, context: &Context) -
 }
 
 /// Drills down from `ranges`. If they lead to no hotspot, they are cleared, and drill-down finds its own start.
-fn drill_down(harness: &Harness, ranges: &mut Vec<String>) -> Result<LineReport, RunError> {
-    let report = harness.profile(LABEL, ranges, Vec::new())?;
+fn drill_down(
+    harness: &Harness,
+    folder: &Path,
+    ranges: &mut Vec<String>,
+) -> Result<LineReport, RunError> {
+    let report = harness.profile(folder, LABEL, ranges, Vec::new())?;
     if ranges.is_empty() || !report.hotspots.is_empty() {
         return Ok(report);
     }
     ranges.clear();
-    harness.profile(LABEL, ranges, Vec::new())
+    harness.profile(folder, LABEL, ranges, Vec::new())
 }
 
 /// Returns None if `paths` hold no GPU data.

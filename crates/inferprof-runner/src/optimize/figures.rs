@@ -1,73 +1,40 @@
-//! The metrics of one run of the benchmark, and which of them decides.
+//! What one run of the benchmark did, and which of its metrics decides.
 
-use std::collections::BTreeMap;
-
+use inferprof_analysis::compare::{Gate, RunFigures, WALL_TIME};
 use inferprof_analysis::optimize::{Metric, Sample};
-use inferprof_analysis::percentiles::median;
-use inferprof_profile::{Better, Profile};
+use inferprof_analysis::sections::PathFilter;
+use inferprof_formats::BenchmarkResult;
+use inferprof_profile::Better;
+use inferprof_report::compare::missing_work;
 
+use super::shell::RunError;
 use crate::Error;
-use crate::recording::WALL_TIME;
-
-/// A metric with one of these in its name is a throughput.
-const THROUGHPUT_WORDS: [&str; 5] = ["throughput", "per_s", "tok_s", "goodput", "fps"];
 
 pub struct Figures {
-    pub values: Sample,
-    /// A metric that does not say which way is better is missing here.
-    directions: BTreeMap<String, Better>,
+    pub run: RunFigures,
+    /// This names a clock of Python's that the program has replaced.
+    pub replaced_clock: Option<String>,
 }
 
 impl Figures {
-    pub fn of_wall_time(seconds: f64) -> Self {
-        Self {
-            values: Sample::from([(WALL_TIME.into(), seconds)]),
-            directions: BTreeMap::from([(WALL_TIME.into(), Better::Lower)]),
-        }
-    }
-
-    /// Adds the median of each metric that the benchmark has recorded.
-    pub fn add_recorded(&mut self, profile: &Profile) {
-        let mut samples: BTreeMap<&str, Vec<f64>> = BTreeMap::new();
-        for sample in &profile.metrics {
-            let name = &profile.names[sample.name];
-            if let Some(better) = sample.better {
-                self.directions.insert(name.to_owned(), better);
-            }
-            samples.entry(name).or_default().push(sample.value);
-        }
-        for (name, mut values) in samples {
-            let value = median(&mut values);
-            if value.is_finite() {
-                self.values.insert(name.to_owned(), value);
-            }
-        }
-    }
-
-    /// Adds the figures of the benchmark's result file, in which all but the throughputs are times.
-    pub fn add_reported(&mut self, figures: BTreeMap<String, f64>) {
-        for (name, value) in figures {
-            let better = if is_throughput(&name) {
-                Better::Higher
-            } else {
-                Better::Lower
-            };
-            self.directions.insert(name.clone(), better);
-            self.values.insert(name, value);
-        }
+    pub fn values(&self) -> Sample {
+        let metrics = self.run.metrics.iter();
+        metrics
+            .map(|(name, &(value, _))| (name.clone(), value))
+            .collect()
     }
 
     /// Returns the metric that the user has `asked` for, or else the most telling one.
     pub fn deciding_metric(&self, asked: Option<&str>) -> Result<Metric, Error> {
         let name = asked.unwrap_or_else(|| self.most_telling());
-        let Some(&value) = self.values.get(name) else {
-            let known: Vec<_> = self.values.keys().map(String::as_str).collect();
+        let Some(&(value, better)) = self.run.metrics.get(name) else {
+            let known: Vec<_> = self.run.metrics.keys().map(String::as_str).collect();
             return Err(Error::Usage(format!(
                 "the benchmark gives no metric '{name}'; it gives {}",
                 known.join(", ")
             )));
         };
-        let Some(&better) = self.directions.get(name) else {
+        let Some(better) = better else {
             return Err(Error::Usage(format!(
                 "the metric '{name}' needs better=\"higher\" or \"lower\""
             )));
@@ -86,20 +53,36 @@ impl Figures {
     /// Prefers a throughput, then any metric of the benchmark's own that has a direction, and then the wall time.
     fn most_telling(&self) -> &str {
         let own = || {
-            let names = self.directions.keys().map(String::as_str);
-            names.filter(|name| *name != WALL_TIME && self.values.contains_key(*name))
+            let metrics = self.run.metrics.iter();
+            let directed =
+                metrics.filter_map(|(name, (_, better))| Some((name.as_str(), (*better)?)));
+            directed.filter(|(name, _)| *name != WALL_TIME)
         };
-        let is_rising_throughput =
-            |name: &&str| is_throughput(name) && self.directions[*name] == Better::Higher;
+        let is_rising_throughput = |&(name, better): &(&str, Better)| {
+            BenchmarkResult::is_throughput(name) && better == Better::Higher
+        };
         own()
-            .find(|name| *name == "throughput")
+            .find(|(name, _)| *name == "throughput")
             .or_else(|| own().find(is_rising_throughput))
             .or_else(|| own().next())
-            .unwrap_or(WALL_TIME)
+            .map_or(WALL_TIME, |(name, _)| name)
     }
 }
 
-fn is_throughput(name: &str) -> bool {
-    let name = name.to_lowercase();
-    THROUGHPUT_WORDS.iter().any(|word| name.contains(word))
+/// Fails unless the new runs, which come second, did the old ones' work, did it successfully, and timed it honestly.
+pub fn check_work(sides: [&[Figures]; 2], expects_equal_work: bool) -> Result<(), RunError> {
+    let [old_clock, new_clock] =
+        sides.map(|side| side.iter().find_map(|it| it.replaced_clock.as_ref()));
+    if let (None, Some(clock)) = (old_clock, new_clock) {
+        return Err(RunError::failed(format!("the change replaces {clock}")));
+    }
+    let gate = Gate {
+        expects_equal_work,
+        ..Gate::default()
+    };
+    let [old, new] = sides.map(|side| Vec::from_iter(side.iter().map(|it| it.run.clone())));
+    match missing_work(&gate.compare([&old, &new], &PathFilter::default())) {
+        Some(cause) => Err(RunError::failed(cause)),
+        None => Ok(()),
+    }
 }

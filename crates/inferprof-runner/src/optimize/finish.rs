@@ -31,9 +31,9 @@ impl Session {
         context.note("measuring all kept changes against the untouched code");
         self.trees.check_out(Tree::Old, &self.base, context)?;
         self.trees.check_out(Tree::New, &self.head, context)?;
-        let measured = self
-            .harness(context)?
-            .alternate(&self.journal.metric, self.plan.min_runs);
+        let measured =
+            self.harness(context)?
+                .alternate(&self.journal.metric, self.plan.min_runs, false);
         match measured {
             Ok(judged) => self.journal.cumulative = Some(judged.measurement),
             Err(RunError::Failed(failure)) => {

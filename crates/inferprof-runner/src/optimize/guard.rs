@@ -1,27 +1,21 @@
-//! Which files a change may not touch: the tests, the benchmark, and what the user protects.
+//! Keeps a change away from everything that judges it: the tests, the benchmark, and what the user protects.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
+use regex::Regex;
+use serde::{Deserialize, Serialize};
+
+use super::command_words::{Words, joined};
+use super::fingerprints::Fingerprints;
 use super::plan::Plan;
-use super::test_choice::is_test_module;
+use super::protection::Protection;
+use super::survey::{Survey, Usage};
 use super::trees::Trees;
-
-/// A file with one of these names can change what the tests do.
-const TEST_SETTINGS: [&str; 6] = [
-    "conftest.py",
-    "pytest.ini",
-    "tox.ini",
-    "setup.cfg",
-    "pyproject.toml",
-    "sitecustomize.py",
-];
-const TEST_FOLDERS: [&str; 2] = ["tests", "test"];
-const BENCHMARK_FOLDERS: [&str; 3] = ["bench", "benchmark", "benchmarks"];
-/// These characters and white space end a word of a shell command that may be a path.
-const WORD_SEPARATORS: &str = "'\";&|()<>=:";
-/// After one of these words there is no telling what a relative path in a command starts from.
-const DIRECTORY_CHANGES: [&str; 5] = ["cd", "pushd", "-C", "--directory", "--chdir"];
+use crate::Error;
+use crate::worktree::is_cache;
 
 /// Who made a change.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -31,103 +25,166 @@ pub enum Author {
     AgentOrPerson,
 }
 
-/// Why a change may not touch a file.
-#[derive(Clone, Copy)]
-pub enum Protection {
-    ByUser,
-    Tests,
-    Benchmark,
+/// This is what was found out about the tests and the benchmark while they ran on the untouched code.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Judges {
+    /// These files and folders are given from the repository's root.
+    inside: BTreeMap<PathBuf, Protection>,
+    outside: Fingerprints,
+    /// The commands import modules with these top-level names.
+    modules: BTreeSet<String>,
 }
 
-pub struct ProtectedFile<'a> {
-    pub file: &'a str,
-    protection: Protection,
-}
-
-impl fmt::Display for ProtectedFile<'_> {
-    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        let kind = match self.protection {
-            Protection::ByUser => "protected",
-            Protection::Tests => "part of the tests",
-            Protection::Benchmark => "part of the benchmark",
-        };
-        write!(out, "{} is {kind}", self.file)
-    }
-}
-
-impl Trees {
-    /// Returns why `author` may not touch `file`, which is given from the repository's root.
-    pub fn protection(&self, plan: &Plan, file: &str, author: Author) -> Option<Protection> {
-        if plan.allow.iter().any(|given| self.leads_to(given, file)) {
-            return None;
-        }
-        if plan.protect.iter().any(|given| self.leads_to(given, file)) {
-            return Some(Protection::ByUser);
-        }
-        let is_named_by_benchmark = self.is_named_in(&plan.bench, file);
-        let is_named_only_by_tests = self.is_named_in(&plan.test, file) && !is_named_by_benchmark;
-        if looks_like_test(file) || is_named_only_by_tests {
-            return Some(Protection::Tests);
-        }
-        let is_benchmark = is_named_by_benchmark || is_in_folder(file, &BENCHMARK_FOLDERS);
-        (is_benchmark && author != Author::BuiltInRewrite).then_some(Protection::Benchmark)
-    }
-
-    /// Returns the first of `files` that `author` may not touch.
-    pub fn first_protected<'a>(
-        &self,
+impl Judges {
+    pub fn find(
         plan: &Plan,
-        files: &'a [String],
-        author: Author,
-    ) -> Option<ProtectedFile<'a>> {
-        files.iter().find_map(|file| {
-            let protection = self.protection(plan, file, author)?;
-            Some(ProtectedFile { file, protection })
+        trees: &Trees,
+        base: &str,
+        [tests, benchmark]: [Usage; 2],
+        started: SystemTime,
+    ) -> Result<Self, Error> {
+        let root = trees.root();
+        let files = trees.files_of(base)?;
+        let survey = Survey {
+            root,
+            files: files.iter().map(|file| root.join(file)).collect(),
+            tests: &tests,
+            benchmark: &benchmark,
+            plan,
+        };
+        let folder = root.join(&trees.prefix);
+        let [of_tests, of_benchmark] = [&tests, &benchmark].map(|usage| usage.paths(&folder));
+        // The worktrees get new copies of ignored files when the user's change, so those of the tests count as outside.
+        let is_carried = |path: &Path| {
+            trees
+                .origin
+                .carried
+                .iter()
+                .any(|it| path.starts_with(root.join(it)))
+        };
+        let is_shared = |path: &Path| trees.origin.shared.iter().any(|it| path.starts_with(it));
+        let outside = of_tests.union(&of_benchmark).filter(|path| {
+            let is_ignored_file_of_tests = is_carried(path) && !of_benchmark.contains(*path);
+            let is_out_of_sight =
+                !path.starts_with(root) || is_shared(path) || is_ignored_file_of_tests;
+            is_out_of_sight && !is_cache(path) && !path.starts_with(trees.folder())
+        });
+        Ok(Self {
+            inside: survey.judges(),
+            outside: Fingerprints::of(outside.cloned(), started),
+            modules: &tests.modules | &benchmark.modules,
         })
+    }
+}
+
+pub struct Refusal {
+    /// The path is given from the repository's root, or is absolute.
+    pub file: String,
+    reason: &'static str,
+}
+
+impl fmt::Display for Refusal {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        write!(out, "{} {}", self.file, self.reason)
+    }
+}
+
+pub struct Guard<'a> {
+    pub plan: &'a Plan,
+    pub trees: &'a Trees,
+    pub judges: &'a Judges,
+    /// This is the name of the metric that decides.
+    pub metric: &'a str,
+}
+
+impl Guard<'_> {
+    /// Returns whether `author` may touch `file`, as far as its path tells. That is given from the repository's root.
+    pub fn admits(&self, file: &str, author: Author) -> bool {
+        self.is_allowed(file)
+            || self
+                .protection(file)
+                .is_none_or(|found| !holds(found, author))
+    }
+
+    /// Returns why the change from the commit `old` to `new` cannot be judged, if there is a reason.
+    pub fn refusal(&self, old: &str, new: &str, author: Author) -> Result<Option<Refusal>, Error> {
+        for file in self.trees.changed_files(old, new)? {
+            let protection = self.protection(&file);
+            let protection = protection.or_else(|| self.protection_by_content(&file, old, new));
+            if let Some(protection) = protection
+                && holds(protection, author)
+                && !self.is_allowed(&file)
+            {
+                let reason = protection.reason();
+                return Ok(Some(Refusal { file, reason }));
+            }
+        }
+        let mut changed = self.judges.outside.changed();
+        Ok(changed.find(|file| !self.is_allowed(file)).map(|file| Refusal {
+            file: file.clone(),
+            reason: "is used by the tests or the benchmark, and has changed since the loop began",
+        }))
+    }
+
+    fn is_allowed(&self, file: &str) -> bool {
+        self.plan.allow.iter().any(|it| self.leads_to(it, file))
     }
 
     /// Returns whether `given`, as the user would write it, is `file` or a folder that holds it.
     fn leads_to(&self, given: &str, file: &str) -> bool {
-        let mut path = PathBuf::new();
-        for part in self.root().join(&self.prefix).join(given).components() {
-            if part == Component::ParentDir {
-                path.pop();
-            } else {
-                path.push(part);
-            }
+        let path = joined(&self.working_directory(), given);
+        self.trees.root().join(file).starts_with(path)
+    }
+
+    fn working_directory(&self) -> PathBuf {
+        self.trees.root().join(&self.trees.prefix)
+    }
+
+    fn protection(&self, file: &str) -> Option<Protection> {
+        if self.plan.protect.iter().any(|it| self.leads_to(it, file)) {
+            return Some(Protection::ByUser);
         }
-        self.root().join(file).starts_with(path)
+        let by_name = Protection::by_name(file);
+        // A file that a command names may not exist yet.
+        let path = self.trees.root().join(file);
+        let is_named_in =
+            |command| Words::of_command(command, &self.working_directory()).name(&path);
+        if by_name == Some(Protection::Tests) {
+            by_name
+        } else if is_named_in(&self.plan.bench) {
+            Some(Protection::Benchmark)
+        } else if is_named_in(&self.plan.test) {
+            Some(Protection::Tests)
+        } else {
+            let mut places = Path::new(file).ancestors();
+            let found = places.find_map(|place| self.judges.inside.get(place).copied());
+            found.or(by_name)
+        }
     }
 
-    /// Returns whether a shell command names `file`, by its path or as a module after `-m`.
-    fn is_named_in(&self, command: &str, file: &str) -> bool {
-        let words: Vec<_> = command
-            .split(|c: char| c.is_whitespace() || WORD_SEPARATORS.contains(c))
-            .filter(|word| !word.is_empty())
-            .collect();
-        let changes_directory = words.iter().any(|word| DIRECTORY_CHANGES.contains(word));
-        let is_path_of_file = |word: &&str| {
-            let has_same_name = Path::new(word).file_name() == Path::new(file).file_name();
-            has_same_name && (changes_directory || self.leads_to(word, file))
-        };
-        let runs_file_as_module = |pair: &[&str]| pair[0] == "-m" && is_module(file, pair[1]);
-        words.iter().any(is_path_of_file) || words.windows(2).any(runs_file_as_module)
+    fn protection_by_content(&self, file: &str, old: &str, new: &str) -> Option<Protection> {
+        let text_in = |commit| self.trees.git(&["show", &format!("{commit}:{file}")]).ok();
+        let module = file.strip_suffix(".py")?.trim_end_matches("/__init__");
+        let (before, after) = (text_in(old), text_in(new));
+        let name = regex::escape(self.metric);
+        let report = Regex::new(&format!(r#"\bmetric\(\s*["']{name}["']"#)).ok()?;
+        if before
+            .iter()
+            .chain(&after)
+            .any(|text| report.is_match(text))
+        {
+            return Some(Protection::ReportsMetric);
+        }
+        // Only a folder that is no package can be searched for top-level modules.
+        let (folder, name) = module.rsplit_once('/').unwrap_or(("", module));
+        let is_in_package = self
+            .trees
+            .has_file(old, &Path::new(folder).join("__init__.py"));
+        let hides_module = before.is_none() && !is_in_package && self.judges.modules.contains(name);
+        hides_module.then_some(Protection::HidesModule)
     }
 }
 
-/// Returns whether `python -m module` may run `file`.
-fn is_module(file: &str, module: &str) -> bool {
-    let file = Path::new(file);
-    let module = module.replace('.', "/");
-    file.ends_with(format!("{module}.py")) || file.ends_with(format!("{module}/__main__.py"))
-}
-
-fn looks_like_test(file: &str) -> bool {
-    let name = file.rsplit('/').next().unwrap_or(file);
-    is_test_module(file) || is_in_folder(file, &TEST_FOLDERS) || TEST_SETTINGS.contains(&name)
-}
-
-fn is_in_folder(file: &str, names: &[&str]) -> bool {
-    let mut folders = file.rsplit('/').skip(1);
-    folders.any(|folder| names.contains(&folder))
+fn holds(protection: Protection, author: Author) -> bool {
+    author == Author::AgentOrPerson || protection.holds_for_rewrites()
 }

@@ -2,21 +2,23 @@
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::time::SystemTime;
 
 use inferprof::internal::{Settings, fold_dead_processes, variables};
+use inferprof_analysis::compare::{RunFigures, WALL_TIME, samples_to_judge};
 use inferprof_analysis::lines::LineReport;
-use inferprof_analysis::optimize::{Measurement, Metric, RoundResult, Sample};
-use inferprof_formats::read_benchmark_result;
+use inferprof_analysis::optimize::{Measurement, Metric, RoundResult};
+use inferprof_analysis::sections::PathFilter;
+use inferprof_profile::Better;
 use inferprof_report::shell::sh_word;
 
-use super::figures::Figures;
+use super::figures::{Figures, check_work};
 use super::plan::Plan;
 use super::shell::{self, RunError};
 use super::trees::{Tree, Trees};
 use crate::line_profiling::{self, Followed, LineProfiling, LineRequest};
 use crate::python_startup::Startup;
 use crate::recording::{load_run, new_run};
+use crate::result_file::ResultFile;
 use crate::{Context, Error};
 
 const MEASURED_TREES: [Tree; 2] = [Tree::Old, Tree::New];
@@ -36,8 +38,8 @@ pub struct Judged {
 
 /// One run of each tree.
 struct Pair {
-    old: Sample,
-    new: Sample,
+    old: Figures,
+    new: Figures,
 }
 
 impl<'a> Harness<'a> {
@@ -99,36 +101,34 @@ impl<'a> Harness<'a> {
         run: &Settings,
         gpu_trace: Option<&str>,
     ) -> Result<Figures, RunError> {
-        let metric_file = self.metric_file(tree);
-        let modified_before = metric_file.as_deref().and_then(modified);
+        let result_file = self.metric_file(tree).map(ResultFile::before_run);
         let mut command = self.command(&self.plan.bench, tree);
         if let Some(steps) = gpu_trace {
             command.env(variables::GPU_TRACE, steps);
         }
-        let mut figures = Figures::of_wall_time(self.record(&mut command, run)?);
-        if let Some(profile) = load_run(run)? {
-            figures.add_recorded(&profile);
+        self.startup.take_replaced_clock();
+        let seconds = self.record(&mut command, run)?;
+        let samples = load_run(run)?.map(|profile| samples_to_judge(profile, 0));
+        let recorded = samples.map(|samples| RunFigures::new(&samples, &PathFilter::default()));
+        let mut figures = recorded.unwrap_or_default();
+        figures.set_metric(WALL_TIME, seconds, Better::Lower);
+        if let Some(file) = result_file {
+            let result = file.read(self.plan.metric.as_deref());
+            let result = result.map_err(RunError::failed)?;
+            figures.add_result(&result.figures, &result.work);
         }
-        if let Some(file) = &metric_file {
-            if modified(file) == modified_before {
-                return Err(RunError::failed(format!(
-                    "it did not write {}",
-                    file.display()
-                )));
-            }
-            let reported = read_benchmark_result(file, self.plan.metric.as_deref())
-                .map_err(|error| RunError::failed(error.to_string()))?;
-            figures.add_reported(reported);
-        }
-        Ok(figures)
+        Ok(Figures {
+            run: figures,
+            replaced_clock: self.startup.take_replaced_clock(),
+        })
     }
 
     /// Runs the benchmark once, and keeps nothing of the run but its figures.
-    fn sample(&self, tree: Tree) -> Result<Sample, RunError> {
+    fn sample(&self, tree: Tree) -> Result<Figures, RunError> {
         let worktrees = MEASURED_TREES.map(|tree| self.trees.worktree(tree));
         self.trees.origin.separate_written_files(&worktrees)?;
         let scratch = tempfile::tempdir_in(self.trees.folder())?;
-        Ok(self.bench(tree, &new_run(scratch.path(), ""), None)?.values)
+        self.bench(tree, &new_run(scratch.path(), ""), None)
     }
 
     /// The order changes with each pair, so that a steady drift hits both trees alike.
@@ -161,7 +161,12 @@ impl<'a> Harness<'a> {
     }
 
     /// Runs the old tree and the new one in turn, until there is a verdict or each has run `max_runs` times.
-    pub fn alternate(&self, metric: &Metric, max_runs: u16) -> Result<Judged, RunError> {
+    pub fn alternate(
+        &self,
+        metric: &Metric,
+        max_runs: u16,
+        expects_equal_work: bool,
+    ) -> Result<Judged, RunError> {
         let max_runs = usize::from(max_runs);
         let min_runs = usize::from(self.plan.min_runs).min(max_runs);
         let looks = max_runs - min_runs + 1;
@@ -174,7 +179,10 @@ impl<'a> Harness<'a> {
         loop {
             sides[0].push(pair.old);
             sides[1].push(pair.new);
-            let measurement = Measurement::new(&sides, metric).ok_or_else(|| {
+            let values = sides
+                .each_ref()
+                .map(|side| side.iter().map(Figures::values).collect());
+            let measurement = Measurement::new(&values, metric).ok_or_else(|| {
                 RunError::failed(format!(
                     "a run gave no value above zero for {}",
                     metric.name
@@ -188,6 +196,9 @@ impl<'a> Harness<'a> {
             let verdict = measurement.verdict(looks).filter(|_| runs >= min_runs);
             if verdict.is_some() || runs >= max_runs {
                 let result = verdict.unwrap_or(RoundResult::NoProvenGain);
+                // A slower change does less in a benchmark of a fixed length, and is better called slower.
+                let expects_equal_work = expects_equal_work && result == RoundResult::Kept;
+                check_work([&sides[0], &sides[1]], expects_equal_work)?;
                 return Ok(Judged {
                     measurement,
                     result,
@@ -197,9 +208,10 @@ impl<'a> Harness<'a> {
         }
     }
 
-    /// Drills down in the new tree. `followed` are the functions that an earlier profile reached.
+    /// Drills down in the new tree, and records into `folder`. `followed` are the functions that an earlier profile reached.
     pub fn profile(
         &self,
+        folder: &Path,
         label: &str,
         ranges: &[String],
         followed: Vec<Followed>,
@@ -211,7 +223,7 @@ impl<'a> Harness<'a> {
         };
         let mut lines = LineProfiling::new(request, ranges.to_vec(), followed);
         loop {
-            let run = new_run(&self.trees.recordings(), label);
+            let run = new_run(folder, label);
             let mut command = self.command(&self.plan.bench, Tree::New);
             lines.apply_to(&mut command);
             self.record(&mut command, &run)?;
@@ -226,8 +238,4 @@ impl<'a> Harness<'a> {
             }
         }
     }
-}
-
-fn modified(file: &Path) -> Option<SystemTime> {
-    file.metadata().ok()?.modified().ok()
 }

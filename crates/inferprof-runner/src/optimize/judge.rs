@@ -1,18 +1,14 @@
-//! Tests and measures what differs in the work tree, then keeps it or rolls it back.
+//! Puts what differs in the work tree on trial, then keeps it or rolls it back.
 
 use inferprof_analysis::lines::LineReport;
-use inferprof_analysis::lines::baseline::{Status, changes};
-use inferprof_analysis::optimize::{Attempt, BeforeAfter, Round, RoundResult, Target};
-use inferprof_profile::TimedFunction;
+use inferprof_analysis::optimize::{Attempt, Round, RoundResult, Target};
 use inferprof_report::optimize::verdict;
 
 use super::changes::Idea;
 use super::guard::Author;
-use super::harness::Harness;
 use super::session::Session;
-use super::shell::RunError;
 use super::trees::Tree;
-use crate::line_profiling::Followed;
+use super::trial::{Ending, Trial};
 use crate::{Context, Error};
 
 /// What is known of the edits in the work tree.
@@ -76,9 +72,7 @@ impl Session {
             self.note_affinity(profile);
         }
         match &profile {
-            Some(profile) if result == RoundResult::Kept => {
-                self.keep(&candidate, profile, &mut attempt)?
-            }
+            Some(profile) if result == RoundResult::Kept => self.keep(profile, &attempt),
             _ if has_edits => self.set_aside(&candidate, &attempt, context)?,
             _ => {}
         }
@@ -108,30 +102,12 @@ impl Session {
         round.is_over = is_kept || round.attempts.len() >= usize::from(self.plan.attempts);
     }
 
-    /// Commits the candidate, with the verdict in its message, as the last kept change.
-    fn keep(
-        &mut self,
-        candidate: &str,
-        profile: &LineReport,
-        attempt: &mut Attempt,
-    ) -> Result<(), Error> {
-        let place = match &attempt.hotspot {
-            Some(hotspot) => format!("In {}. ", hotspot.function),
-            None => String::new(),
-        };
-        let message = format!(
-            "{}\n\n{place}{}",
-            attempt.option,
-            verdict(attempt, &self.journal.metric)
-        );
-        self.head = self
-            .trees
-            .commit(&format!("{candidate}^{{tree}}"), &self.head, &message)?;
-        attempt.commit = Some(self.head.clone());
+    /// Makes the attempt's commit the last kept change.
+    fn keep(&mut self, profile: &LineReport, attempt: &Attempt) {
+        self.head = attempt.commit.clone().unwrap_or_default();
         self.adopt_profile(profile);
         // The same text may stand on another line, or allow the same rewrite once more.
         self.tried.pop();
-        Ok(())
     }
 
     /// Saves the edits of a rejected attempt as a patch, and tells the user where it is.
@@ -161,123 +137,24 @@ impl Session {
         attempt: &mut Attempt,
         context: &Context,
     ) -> Result<Option<LineReport>, Error> {
-        let files = self.trees.changed_files(&self.head, candidate)?;
-        if let Some(protected) = self.trees.first_protected(&self.plan, &files, author) {
-            reject(
-                attempt,
-                RoundResult::Forbidden,
-                format!("{protected}; --allow would permit it"),
-            );
+        if let Some(refusal) = self.guard().refusal(&self.head, candidate, author)? {
+            let detail = format!("{refusal}; --allow would permit it");
+            reject(attempt, RoundResult::Forbidden, detail);
             return Ok(None);
         }
-        self.trees.check_out(Tree::New, candidate, context)?;
-        let harness = self.harness(context)?;
-        let before = self.current_profile()?;
-        let functions = match &before {
-            Some(before) => self.changed_functions(&files, before),
-            None => Vec::new(),
-        };
-        match harness.test(&self.trees.tests_for(candidate, &files, &functions)?) {
-            Ok(()) => {}
-            Err(RunError::Own(error)) => return Err(error),
-            Err(RunError::Failed(failure)) => {
-                let result = if failure.timed_out {
-                    RoundResult::TestsTimedOut
-                } else {
-                    RoundResult::TestsFailed
-                };
-                reject(attempt, result, failure.detail);
-                return Ok(None);
+        match Trial::new(self, candidate, author, context)?.run(attempt) {
+            Ok(profile) => Ok(Some(profile)),
+            Err(Ending::Rejected(result, detail)) => {
+                reject(attempt, result, detail);
+                Ok(None)
             }
+            Err(Ending::Own(error)) => Err(error),
         }
-        let after = match self.measure(&harness, candidate, before.as_ref(), attempt, context) {
-            Ok(after) => after,
-            Err(RunError::Own(error)) => return Err(error),
-            Err(RunError::Failed(failure)) => {
-                reject(attempt, RoundResult::BenchmarkFailed, failure.detail);
-                return Ok(None);
-            }
-        };
-        if attempt.hotspot.is_none() {
-            let is_edited = |hotspot: &&Target| {
-                files.contains(&hotspot.file) && functions.contains(&hotspot.function)
-            };
-            attempt.hotspot = self.journal.hotspots.iter().find(is_edited).cloned();
-        }
-        if let Some(before) = &before {
-            compare_lines(before, &after, attempt);
-        }
-        Ok(Some(after))
-    }
-
-    /// Returns the candidate's line timings, and gives the attempt its measurement against the last kept change.
-    fn measure(
-        &self,
-        harness: &Harness,
-        candidate: &str,
-        before: Option<&LineReport>,
-        attempt: &mut Attempt,
-        context: &Context,
-    ) -> Result<LineReport, RunError> {
-        let followed = before.map(Followed::all_in).unwrap_or_default();
-        let after = harness.profile(&attempt.label, &self.ranges, followed)?;
-        // Both sides start from the same files, without what the tests and the profile have left.
-        self.trees.check_out(Tree::Old, &self.head, context)?;
-        self.trees.check_out(Tree::New, candidate, context)?;
-        let judged = harness.alternate(&self.journal.metric, self.plan.max_runs)?;
-        attempt.measurement = Some(judged.measurement);
-        attempt.outcome = judged.result;
-        Ok(after)
-    }
-
-    /// Returns the names of the timed functions in `files` whose text is no longer in the new tree.
-    fn changed_functions(&self, files: &[String], before: &LineReport) -> Vec<String> {
-        let timed = before.functions.iter().map(|function| &function.timed);
-        let changed = timed.filter(|timed| {
-            files.contains(&self.relative(&timed.file)) && !is_still_in_file(timed)
-        });
-        changed.map(|timed| timed.name.clone()).collect()
     }
 }
 
 fn reject(attempt: &mut Attempt, result: RoundResult, detail: String) {
     attempt.outcome = result;
     attempt.detail = detail;
-}
-
-fn is_still_in_file(function: &TimedFunction) -> bool {
-    let bytes = std::fs::read(&function.file).unwrap_or_default();
-    let text = String::from_utf8_lossy(&bytes).replace("\r\n", "\n");
-    text.contains(function.source.as_deref().unwrap_or_default().trim_end())
-}
-
-/// Gives the attempt the time of its hotspot and of that hotspot's function, for each call, before and after.
-fn compare_lines(before: &LineReport, after: &LineReport, attempt: &mut Attempt) {
-    let Some(hotspot) = &attempt.hotspot else {
-        return;
-    };
-    let functions = changes(before, after);
-    let Some(function) = functions.iter().find(|function| {
-        function.name == hotspot.function && function.file.ends_with(&hotspot.file)
-    }) else {
-        return;
-    };
-    let mut hotspot_before = 0;
-    let mut hotspot_after = 0;
-    for line in &function.lines {
-        let is_in_hotspot = line
-            .baseline_line
-            .is_some_and(|number| (hotspot.line..=hotspot.end_line).contains(&number));
-        // What a change added to the function counts towards the hotspot, since work is often only moved.
-        if is_in_hotspot || line.status != Status::Same {
-            hotspot_before += line.baseline_ns.0;
-            hotspot_after += line.ns.0;
-        }
-    }
-    let per_call = |before: i64, after: i64| BeforeAfter {
-        before: before as f64 / function.baseline_calls.max(1) as f64,
-        after: after as f64 / function.calls.max(1) as f64,
-    };
-    attempt.hotspot_ns = Some(per_call(hotspot_before, hotspot_after));
-    attempt.function_ns = Some(per_call(function.baseline_ns.0, function.ns.0));
+    attempt.commit = None;
 }

@@ -34,6 +34,9 @@ pub struct Plan {
     /// These paths are used in place, and not copied into the worktrees.
     #[serde(default)]
     pub share: Vec<PathBuf>,
+    /// A change may do its work in fewer calls or steps.
+    #[serde(default)]
+    pub unequal_work: bool,
     /// The old and the new code each run this often before the first verdict.
     pub min_runs: u16,
     pub max_runs: u16,

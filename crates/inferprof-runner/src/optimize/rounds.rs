@@ -101,10 +101,7 @@ impl Session {
         hotspot.share >= LEAST_SHARE
             && hotspot.is_in_repository()
             && !hotspot.waiting
-            && self
-                .trees
-                .protection(&self.plan, &hotspot.file, author)
-                .is_none()
+            && self.guard().admits(&hotspot.file, author)
     }
 
     /// Judges the edits that a person has made in the work tree. They may touch the files in `allow`.
@@ -127,11 +124,10 @@ impl Session {
         }
         self.plan.allow.extend_from_slice(allow);
         let author = Author::AgentOrPerson;
-        let files = self.trees.changed_files(&self.head, &candidate)?;
-        if let Some(protected) = self.trees.first_protected(&self.plan, &files, author) {
+        if let Some(protected) = self.guard().refusal(&self.head, &candidate, author)? {
             return Err(Error::Usage(format!(
                 "{protected}, so nothing was tried; undo that edit, or try again with --allow {}",
-                shell_word(self.trees.root().join(protected.file))
+                shell_word(self.trees.root().join(&protected.file))
             )));
         }
         let proposal = Proposal {

@@ -9,6 +9,7 @@ use inferprof_query::Selection;
 use inferprof_report::optimize::View;
 use serde::{Deserialize, Serialize};
 
+use super::guard::{Guard, Judges};
 use super::harness::Harness;
 use super::home::{STATE_FILE, home};
 use super::plan::Plan;
@@ -34,6 +35,8 @@ pub struct Session {
     pub(super) is_finished: bool,
     #[serde(default)]
     pub(super) started: Option<SystemTime>,
+    #[serde(default)]
+    pub(super) judges: Judges,
     /// A session that only reads holds no lock.
     #[serde(skip)]
     pub(super) _lock: Option<File>,
@@ -100,6 +103,15 @@ impl Session {
 
     pub(super) fn harness<'a>(&'a self, context: &'a Context) -> Result<Harness<'a>, Error> {
         Harness::new(&self.plan, &self.trees, context)
+    }
+
+    pub(super) fn guard(&self) -> Guard<'_> {
+        Guard {
+            plan: &self.plan,
+            trees: &self.trees,
+            judges: &self.judges,
+            metric: &self.journal.metric.name,
+        }
     }
 
     /// Returns what a report of the loop shows.

@@ -76,6 +76,7 @@ impl Session {
             tried: Vec::new(),
             is_finished: false,
             started: Some(SystemTime::now()),
+            judges: Default::default(),
             _lock: Some(lock),
         };
         session.save()?;

@@ -22,9 +22,9 @@ impl Trees {
         changed_files: &[String],
         changed_functions: &[String],
     ) -> Result<Vec<String>, Error> {
-        let listing = self.git(&["ls-tree", "-r", "-z", "--name-only", commit])?;
+        let listing = self.files_of(commit)?;
         let all: Vec<_> = listing
-            .split('\0')
+            .iter()
             .filter(|file| is_test_module(file))
             .filter_map(|file| Path::new(file).strip_prefix(&self.prefix).ok())
             .collect();

@@ -58,6 +58,11 @@ impl Trees {
         self.folder().join("profiling")
     }
 
+    /// Returns the folder with the runs of changes that were rolled back.
+    pub fn rolled_back_recordings(&self) -> PathBuf {
+        self.folder().join("rolled_back")
+    }
+
     /// Returns the file with the output of the latest command.
     pub fn output_log(&self) -> PathBuf {
         self.folder().join("last_output.log")
@@ -136,6 +141,11 @@ impl Trees {
     pub fn is_users_own(&self, file: &str, commit: &str) -> bool {
         let inside = Path::new(file).strip_prefix(self.root());
         inside.is_ok_and(|inside| self.has_file(commit, inside))
+    }
+
+    pub fn files_of(&self, commit: &str) -> Result<Vec<String>, Error> {
+        self.git(&["ls-tree", "-r", "-z", "--name-only", commit])
+            .map(entries)
     }
 
     pub fn changed_files(&self, from: &str, to: &str) -> Result<Vec<String>, Error> {

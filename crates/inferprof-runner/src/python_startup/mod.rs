@@ -7,11 +7,33 @@ use std::{env, fs};
 
 use inferprof::internal::variables;
 use regex::{NoExpand, Regex};
+use serde::Deserialize;
 use tempfile::TempDir;
 
 use crate::{Context, Error};
 
 const PYTHON_PATH: &str = "PYTHONPATH";
+const FILE_WATCHER: &str = "file_uses.py";
+const FILE_USES: &str = "file_uses.jsonl";
+
+/// This is one thing that a Python process did with a file or a module.
+#[derive(Deserialize)]
+pub struct FileUse {
+    pub kind: UseKind,
+    /// This is the file's real path, or the top-level name of an imported module.
+    pub name: String,
+    /// This is the file of the code that did it, apart from any library in between. It may be empty.
+    pub user: String,
+}
+
+#[derive(Clone, Copy, PartialEq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum UseKind {
+    Imported,
+    Ran,
+    Read,
+    Wrote,
+}
 
 pub struct Startup {
     /// This holds the module, and the files in which the module tells us what it has seen.
@@ -78,6 +100,26 @@ impl Startup {
     /// Returns whether any Python has loaded the module since the last time that this was asked.
     pub fn take_loaded(&self) -> bool {
         fs::remove_file(self.folder.path().join("loaded")).is_ok()
+    }
+
+    /// Returns the name of a clock that a program has replaced, since the last time that this was asked.
+    pub fn take_replaced_clock(&self) -> Option<String> {
+        let path = self.folder.path().join("replaced");
+        let name = fs::read_to_string(&path).ok()?;
+        fs::remove_file(path).ok().map(|()| name)
+    }
+
+    /// Returns what `run` returns, and what the Python processes that it started did with files.
+    pub fn watching_files<T>(&self, run: impl FnOnce() -> T) -> Result<(T, Vec<FileUse>), Error> {
+        let [watcher, notes] = [FILE_WATCHER, FILE_USES].map(|name| self.folder.path().join(name));
+        fs::write(&watcher, include_str!("file_uses.py"))?;
+        fs::write(&notes, "")?;
+        let result = run();
+        fs::remove_file(watcher)?;
+        let notes = fs::read_to_string(notes)?;
+        // A process that is killed may leave half a line.
+        let uses = notes.lines().flat_map(serde_json::from_str);
+        Ok((result, uses.collect()))
     }
 
     /// Checks whether the commands so far have used the user's own checkout. That gives a warning if it was put

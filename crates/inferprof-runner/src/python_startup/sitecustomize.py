@@ -1,13 +1,16 @@
 """Put on PYTHONPATH by the inferprof command, to profile a program or to run it from a worktree."""
 
+import atexit
 import importlib
 import importlib.util
 import os
 import sys
+import time
 from collections.abc import Sequence
 from importlib.machinery import ModuleSpec
 
 _FOLDER = os.path.dirname(__file__)
+_CLOCKS = ["monotonic", "perf_counter", "process_time", "thread_time", "time"]
 
 
 def _tell(finding: str, text: str) -> None:
@@ -42,6 +45,20 @@ class _Redirect:
         return importlib.util.spec_from_file_location(name, moved)
 
 
+def _check_clocks(originals: dict[str, object]) -> None:
+    """A benchmark whose clock has been replaced can report any gain."""
+    for name, original in originals.items():
+        if getattr(time, name, None) is not original:
+            _tell("replaced", f"time.{name}")
+
+
+def _watch_files() -> None:
+    path = os.path.join(_FOLDER, "file_uses.py")
+    if os.path.exists(path):
+        with open(path) as file:
+            exec(compile(file.read(), path, "exec"), {"__file__": path})
+
+
 sys.path[:] = [entry for entry in sys.path if entry != _FOLDER]
 sys.path_importer_cache.pop(_FOLDER, None)
 if "INFERPROF_WORKTREE" in os.environ:
@@ -50,6 +67,10 @@ if "INFERPROF_WORKTREE" in os.environ:
     _tell("loaded", "")
     if sys.argv[0].endswith(".py") and _redirect.counterpart(sys.argv[0]):
         _tell("escaped", os.path.abspath(sys.argv[0]))
+    atexit.register(
+        _check_clocks, {name: getattr(time, name) for name in _CLOCKS + [f"{it}_ns" for it in _CLOCKS]}
+    )
+    _watch_files()
 if importlib.util.find_spec("_inferprof_startup") is not None:
     importlib.import_module("_inferprof_startup").start()
 

@@ -11,6 +11,7 @@ use inferprof::internal::{
 };
 use inferprof_analysis::lines::LineReport;
 use inferprof_engines::preset;
+use inferprof_profile::Exit;
 
 use super::request::RunRequest;
 use super::summary;
@@ -18,7 +19,7 @@ use super::wind_up::wind_up;
 use crate::line_profiling::LineProfiling;
 use crate::python_startup::Startup;
 use crate::workload::{self, InputState};
-use crate::{Context, Error, pause};
+use crate::{Context, Error, pause, recording};
 
 /// Records the command, shows a summary, and returns the command's exit code, whatever becomes of the summary.
 pub fn record(request: &RunRequest, context: &Context) -> Result<u8, Error> {
@@ -39,7 +40,7 @@ pub fn record(request: &RunRequest, context: &Context) -> Result<u8, Error> {
             "cannot record to {}: {error}; the command runs unprofiled",
             folder.display()
         ));
-        return launch(command(request)?.env_remove(variables::DIR));
+        return Ok(launch(command(request)?.env_remove(variables::DIR))?.code);
     }
 
     let input = InputState::now();
@@ -51,15 +52,20 @@ pub fn record(request: &RunRequest, context: &Context) -> Result<u8, Error> {
         if let Some(startup) = &startup {
             startup.apply_to(&mut command);
         }
-        let exit_code = launch(command.envs(settings.child_environment()))?;
+        let exit = launch(command.envs(settings.child_environment()))?;
         fold_dead_processes(&settings);
+        if is_worth_keeping(exit, request, &settings)
+            && let Err(error) = recording::save_exit(&settings, exit)
+        {
+            context.warn(error);
+        }
 
         let summary = summary::load(&settings, lines.is_some(), context);
         let timed = summary.as_ref().and_then(|summary| summary.lines.as_ref());
         let line_report = timed.filter(|_| lines.is_some()).map(LineReport::new);
         if let Some(lines) = &mut lines
             && let Some(report) = &line_report
-            && may_run_again(request, exit_code, &input)
+            && may_run_again(request, exit.code, &input)
             && lines.plans_rerun(report)
         {
             context.note("drill-down reached functions that were not called again; running the command once more");
@@ -70,8 +76,15 @@ pub fn record(request: &RunRequest, context: &Context) -> Result<u8, Error> {
             summary::show(summary, lines.is_some(), context);
         }
         wind_up(request, &settings, lines.as_ref(), context);
-        return Ok(exit_code);
+        return Ok(exit.code);
     }
+}
+
+/// A command that fails before it records must still count against its side of a comparison. But a mistyped one makes
+/// no folder that nobody asked for.
+fn is_worth_keeping(exit: Exit, request: &RunRequest, settings: &Settings) -> bool {
+    let has_folder = request.folder.is_some() || settings.folder.exists();
+    exit.has_failed() && has_folder || !recording::logs(settings).is_empty()
 }
 
 fn may_run_again(request: &RunRequest, exit_code: u8, input_at_start: &InputState) -> bool {
@@ -122,11 +135,8 @@ fn checked_preset(choice: &str) -> Result<OsString, Error> {
     })
 }
 
-fn launch(command: &mut Command) -> Result<u8, Error> {
-    match workload::run(command) {
-        Ok(status) => Ok(workload::exit_code(status)),
-        Err(cause) => Err(Error::launch(command.get_program(), cause)),
-    }
+fn launch(command: &mut Command) -> Result<Exit, Error> {
+    workload::run(command).map_err(|cause| Error::launch(command.get_program(), cause))
 }
 
 /// Checks that files can be made in `folder`, without leaving one or the folder behind.

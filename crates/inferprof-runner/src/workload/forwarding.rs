@@ -4,8 +4,9 @@ use std::io;
 use std::os::unix::process::ExitStatusExt;
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
+use inferprof_profile::Exit;
 use libc::{SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, c_int};
 use signal_hook::iterator::SignalsInfo;
 use signal_hook::iterator::exfiltrator::WithOrigin;
@@ -27,7 +28,19 @@ pub fn was_signalled() -> bool {
 }
 
 /// Waits for `command`, but never for its descendants. A signal that was sent to us alone goes on to it.
-pub fn run(command: &mut Command) -> io::Result<ExitStatus> {
+pub fn run(command: &mut Command) -> io::Result<Exit> {
+    let (started, cpu_seconds_before) = (Instant::now(), sys::cpu_seconds_of_children());
+    let code = exit_code(wait_for(command)?);
+    let ended_by = |signal: &c_int| i32::from(code) == SIGNAL_EXIT_BASE + signal;
+    Ok(Exit {
+        code,
+        was_stopped: was_signalled() || REQUESTS_TO_STOP.iter().any(ended_by),
+        seconds: started.elapsed().as_secs_f64(),
+        cpu_seconds: sys::cpu_seconds_of_children() - cpu_seconds_before,
+    })
+}
+
+fn wait_for(command: &mut Command) -> io::Result<ExitStatus> {
     // The child inherits an ignored signal, as under `nohup`, only if we leave it alone.
     let mut forwarded = FORWARDED.to_vec();
     forwarded.retain(|&signal| !sys::is_ignored(signal));
@@ -59,7 +72,7 @@ pub fn run(command: &mut Command) -> io::Result<ExitStatus> {
 }
 
 /// Returns the exit code that a shell would report.
-pub fn exit_code(status: ExitStatus) -> u8 {
+fn exit_code(status: ExitStatus) -> u8 {
     let of_signal = status.signal().map(|signal| SIGNAL_EXIT_BASE + signal);
     status.code().or(of_signal).unwrap_or(1) as u8
 }

@@ -3,5 +3,5 @@
 mod forwarding;
 mod sys;
 
-pub use forwarding::{exit_code, run, was_signalled};
+pub use forwarding::{run, was_signalled};
 pub use sys::InputState;

@@ -36,6 +36,18 @@ impl InputState {
     }
 }
 
+/// Returns the processor time of all the descendants that have ended and were waited for.
+pub fn cpu_seconds_of_children() -> f64 {
+    // SAFETY: all zeroes are a valid `rusage`, and the call only writes to it.
+    let usage = unsafe {
+        let mut usage: libc::rusage = std::mem::zeroed();
+        libc::getrusage(libc::RUSAGE_CHILDREN, &mut usage);
+        usage
+    };
+    let seconds = |time: libc::timeval| time.tv_sec as f64 + time.tv_usec as f64 / 1e6;
+    seconds(usage.ru_utime) + seconds(usage.ru_stime)
+}
+
 pub fn is_ignored(signal: c_int) -> bool {
     // SAFETY: all zeroes are a valid `sigaction`, and with no new action the call only reads the current one.
     unsafe {

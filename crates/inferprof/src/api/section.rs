@@ -71,6 +71,9 @@ fn close(ticket: NonZeroUsize) {
             if !matches!(open.gpu, GpuState::NotAsked) {
                 open.gpu = recorder.stream.session().end_on_gpu(open.gpu);
             }
+            if std::thread::panicking() {
+                open.detail.get_or_insert_default().raised = Some("panic".into());
+            }
             let end = recorder.stream.now();
             recorder.stream.finish(recorder.stack.lane, open, end);
         }

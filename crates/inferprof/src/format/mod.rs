@@ -1,5 +1,5 @@
-//! The recording format, version 3. Version 2 lacks the [index], and version 1 also the records
-//! from tag 11 on.
+//! The recording format, version 3. Version 2 lacks the [index] and the record with tag 17, and
+//! version 1 also the records from tag 11 on.
 //!
 //! A process writes one *log*: [`LOG_MAGIC`], the version as a little-endian `u32`, then
 //! checksummed [frames](frame). Most frames carry a piece of a *block*, the buffer that a thread
@@ -27,9 +27,9 @@ pub(crate) mod value;
 mod wire;
 
 pub use files::{
-    BUFFER_EXTENSION, DEVICE_NAME_KEY, GPU_TRACE_ENDING, LOG_EXTENSION, LOG_HEADER_BYTES,
-    LOG_MAGIC, NEXT_EXTENSION, OLDER_EXTENSION, ORDER_FILE, OWNER_KEY, PAUSE_FILE, PRESET_CATEGORY,
-    ROSTER_EXTENSION, VERSION, log_header,
+    BUFFER_EXTENSION, CRASH_KEY, DEVICE_NAME_KEY, EXIT_EXTENSION, FIRST_VERSION_WITH_EXCEPTIONS,
+    GPU_TRACE_ENDING, LOG_EXTENSION, LOG_HEADER_BYTES, LOG_MAGIC, NEXT_EXTENSION, OLDER_EXTENSION,
+    ORDER_FILE, OWNER_KEY, PAUSE_FILE, PRESET_CATEGORY, ROSTER_EXTENSION, VERSION, log_header,
 };
 pub use ids::{LaneId, PathId};
 pub use limits::{

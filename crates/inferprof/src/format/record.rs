@@ -35,6 +35,7 @@ const REQUEST: u64 = 27;
 const USAGE: u64 = 29;
 const CLUE: u64 = 31;
 const SLOW_STEP: u64 = 33;
+const RAISED: u64 = 35;
 
 pub const MAX_SPAN_BYTES: usize = 3 * MAX_VARINT_BYTES;
 pub const MAX_SWITCH_BYTES: usize = 1 + MAX_VARINT_BYTES;
@@ -125,6 +126,10 @@ pub enum Record<'a> {
     /// Tag 16 gives the cause of a slow step, as its own process judged it at the time. Only exporters use it.
     SlowStep {
         cause: &'a str,
+    },
+    /// Tag 17 names the type of the exception that ended the span that follows it.
+    Raised {
+        exception: &'a str,
     },
 }
 
@@ -223,6 +228,10 @@ pub fn push_clue(out: &mut Vec<u8>, time: u64, json: &str) {
 
 pub fn push_slow_step(out: &mut Vec<u8>, cause: &str) {
     push_fields(out, &[SLOW_STEP], &[cause]);
+}
+
+pub fn push_raised(out: &mut Vec<u8>, exception: &str) {
+    push_fields(out, &[RAISED], &[exception]);
 }
 
 pub fn push_mark(out: &mut Vec<u8>, time: u64, name: &str, args: &Args) {
@@ -409,6 +418,9 @@ fn decode_tagged<'a>(head: u64, reader: &mut Reader<'a>) -> Result<Record<'a>, M
         },
         SLOW_STEP => Record::SlowStep {
             cause: reader.text()?,
+        },
+        RAISED => Record::Raised {
+            exception: reader.text()?,
         },
         _ => return Err(Malformed),
     })

@@ -23,6 +23,8 @@ pub struct Detail {
     pub args: Args,
     pub suspended_ns: u64,
     pub discarded: bool,
+    /// This names the type of the exception that ends the section.
+    pub raised: Option<String>,
     pub nvtx: Option<nvtx::Range>,
     /// This is the same section in another profiler. Its meaning is the caller's.
     pub mirror: Option<Box<dyn std::any::Any + Send + Sync>>,

@@ -210,6 +210,9 @@ impl Stream {
         bytes.clear();
         if let Some(detail) = &open.detail {
             record::push_detail(&mut bytes, detail.suspended_ns, &detail.args);
+            if let Some(exception) = &detail.raised {
+                record::push_raised(&mut bytes, exception);
+            }
         }
         if let GpuState::Done(timing) = open.gpu {
             record::push_timing(&mut bytes, timing);

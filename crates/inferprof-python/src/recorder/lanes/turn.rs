@@ -67,6 +67,10 @@ impl Turn {
         self.stack.open.last_mut()
     }
 
+    pub fn at_depth(&mut self, depth: usize) -> Option<&mut Open> {
+        self.stack.open.get_mut(depth)
+    }
+
     /// Opens a section, and returns it for the caller to add to.
     pub fn open(&mut self, stream: &mut Stream, name: &SectionName, kind: Kind) -> &mut Open {
         let parent = self.stack.innermost_path().unwrap_or(PathId::ROOT);

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Write};
 
 use inferprof_analysis::sections::{Clock, PathFilter, Samples, SectionSamples};
-use inferprof_profile::{Nanos, PathId, Time};
+use inferprof_profile::{Exit, Nanos, PathId, Time, Work};
 use serde::{Serialize, Serializer};
 
 use super::timestamp;
@@ -30,6 +30,12 @@ struct Extension<'a> {
     metadata: BTreeMap<String, String>,
     /// In the file, a metric is a pair: its value, and the direction in which it improves.
     metrics: BTreeMap<&'a str, (f64, Option<&'static str>)>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    exit: Option<Exit>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    crash: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    work: Option<&'a Work>,
 }
 
 #[derive(Serialize)]
@@ -90,6 +96,9 @@ fn extension(samples: &Samples) -> Extension<'_> {
         label: summary.run.label.as_deref(),
         metadata,
         metrics,
+        exit: summary.run.exit,
+        crash: summary.run.crash.as_deref(),
+        work: summary.work.as_ref(),
     }
 }
 

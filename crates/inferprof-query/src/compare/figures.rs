@@ -1,55 +1,17 @@
-//! Are the new runs slower than the baseline? The regression gate takes each run as one observation.
-
-use std::slice;
+//! Reads what the gate needs of each run on both sides.
 
 use inferprof_analysis::compare::{Comparison, Gate, RunFigures};
-use inferprof_formats::{Catalog, StoredRun};
+use inferprof_analysis::sections::PathFilter;
+use inferprof_formats::Catalog;
 use inferprof_profile::{APPLIED_SKIP_KEY, Warning};
 
-use crate::{Error, Observer, Sampling, Selection, gather_samples, load};
-
-#[derive(Clone, Debug)]
-pub struct CompareRequest {
-    pub baseline: Selection,
-    pub new: Selection,
-    pub sampling: Sampling,
-    pub gate: Gate,
-}
-
-pub struct CompareResult {
-    pub comparison: Comparison,
-    /// These are the runs that were judged.
-    pub new: Catalog,
-}
-
-pub fn answer(request: &CompareRequest, observer: &dyn Observer) -> Result<CompareResult, Error> {
-    let mut baseline = request.baseline.select(observer)?;
-    let mut new = request.new.select(observer)?;
-    // With one folder for both sides, what is selected for one side is no part of the other.
-    if baseline.runs.len() > new.runs.len() {
-        leave_out(&mut baseline, &new);
-    } else if new.runs.len() > baseline.runs.len() {
-        leave_out(&mut new, &baseline);
-    }
-    let figures = Figures::read(&baseline, &new, &request.sampling, observer)?;
-    Ok(CompareResult {
-        comparison: figures.judge(request.gate),
-        new,
-    })
-}
-
-fn leave_out(larger: &mut Catalog, other: &Catalog) {
-    let first_file = |stored: &StoredRun| stored.files[0].path.canonicalize().ok();
-    let theirs: Vec<_> = other.runs.iter().map(first_file).collect();
-    larger
-        .runs
-        .retain(|stored| !theirs.contains(&first_file(stored)));
-}
+use crate::{Error, Observer, Sampling, gather_samples, load};
 
 /// The figures of each run on both sides, which the gate has yet to judge.
 pub struct Figures {
     pub baseline: Vec<RunFigures>,
     pub new: Vec<RunFigures>,
+    filter: PathFilter,
     warnings: Vec<Warning>,
 }
 
@@ -77,23 +39,29 @@ impl Figures {
         let mut read_side = |side: &Catalog| -> Result<Vec<RunFigures>, Error> {
             let mut figures = Vec::new();
             for stored in &side.runs {
-                let samples =
-                    gather_samples(slice::from_ref(stored), skip, sampling.window, observer)?;
+                let samples = gather_samples(stored, skip, sampling.window, observer)?;
                 figures.push(RunFigures::new(&samples, &sampling.filter));
                 warnings.extend(samples.warnings);
+            }
+            for run in side.failed_at_start.iter().cloned() {
+                figures.push(RunFigures {
+                    run,
+                    ..RunFigures::default()
+                });
             }
             Ok(figures)
         };
         Ok(Self {
             baseline: read_side(baseline)?,
             new: read_side(new)?,
+            filter: sampling.filter.clone(),
             warnings,
         })
     }
 
     /// Judges the figures. Neither side may be empty.
     pub fn judge(self, gate: Gate) -> Comparison {
-        let mut comparison = gate.compare([&self.baseline, &self.new]);
+        let mut comparison = gate.compare([&self.baseline, &self.new], &self.filter);
         comparison.warnings.extend(self.warnings);
         comparison
     }

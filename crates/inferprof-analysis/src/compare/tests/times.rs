@@ -1,57 +1,14 @@
-use inferprof_profile::{Better, BlindSpot, Nanos, PathId, Profile, SpanTime, Untimed, Warning};
+use inferprof_profile::{Better, BlindSpot, Warning};
 
-use super::{Comparison, Doubt, Gate, GateResult, RunFigures, Sides, Status};
-use crate::sections::{Clock, PathFilter, Samples};
+use super::helpers::{compare, compare_all, run, steady, step, with_metadata, with_rate};
+use crate::compare::{Comparison, Doubt, Figure, Gate, GateResult, RunFigures, Sides, Status};
+use crate::sections::{Clock, PathFilter};
 
-const GATE: Gate = Gate {
-    threshold: 0.1,
-    looks: 1,
-};
-
-/// Returns a run with the durations of each section, by its full path.
-fn run(sections: &[(&str, Vec<i64>)]) -> RunFigures {
-    let mut profile = Profile::default();
-    profile.run.capabilities.has_samples = true;
-    profile.run.capabilities.knows_clocks = true;
-    for (full_path, durations) in sections {
-        let mut path = PathId::ROOT;
-        for name in full_path.split('/') {
-            path = profile.add_path(path, name);
-        }
-        profile.untimed.push(Untimed {
-            path,
-            time: SpanTime::Host,
-            durations: durations.iter().copied().map(Nanos).collect(),
-        });
+fn vanished(path: &str) -> Doubt {
+    Doubt::Vanished {
+        path: path.into(),
+        is_outermost: true,
     }
-    let mut samples = Samples::default();
-    samples.add(&profile);
-    RunFigures::new(&samples, &PathFilter::default())
-}
-
-/// Returns a run in which each section takes the same time in each of 20 calls.
-fn steady(sections: &[(&str, i64)]) -> RunFigures {
-    let repeated = sections.iter().map(|&(path, time)| (path, vec![time; 20]));
-    run(&Vec::from_iter(repeated))
-}
-
-fn step(time: i64) -> RunFigures {
-    steady(&[("step", time)])
-}
-
-fn with_metadata(mut figures: RunFigures, key: &str, value: &str) -> RunFigures {
-    figures.run.metadata.insert(key.into(), value.into());
-    figures
-}
-
-fn with_rate(mut figures: RunFigures, value: f64, better: Option<Better>) -> RunFigures {
-    figures.metrics.insert("rate".into(), (value, better));
-    figures
-}
-
-/// Compares five equal runs of each side.
-fn compare(baseline: RunFigures, new: RunFigures) -> Comparison {
-    GATE.compare([&vec![baseline; 5], &vec![new; 5]])
 }
 
 fn blind_spots(comparison: &Comparison) -> Vec<BlindSpot> {
@@ -84,25 +41,80 @@ fn the_status_follows_the_threshold() {
 #[test]
 fn one_slow_run_is_a_doubt_and_no_regression() {
     let new = [1000, 1000, 1000, 1000, 3000].map(step);
-    let comparison = GATE.compare([&vec![step(1000); 5], &new]);
+    let comparison = compare_all(&vec![step(1000); 5], &new);
     assert_eq!(comparison.outcome, GateResult::Inconclusive);
-    assert!(matches!(&comparison.doubts[..], [Doubt::Noisy { name, .. }] if name == "step"));
+    assert!(matches!(&comparison.doubts[0], Doubt::Noisy { name, .. } if name == "step"));
 }
 
 #[test]
 fn each_further_look_demands_more_evidence() {
-    let outcome = |looks| {
-        Gate { looks, ..GATE }
-            .compare([&[step(1000)], &[step(1150)]])
+    let outcome = |looks, time| {
+        let gate = Gate {
+            looks,
+            ..Gate::default()
+        };
+        let sides: [&[_]; 2] = [&[step(1000)], &[step(time)]];
+        gate.compare(sides, &PathFilter::default()).outcome
+    };
+    assert_eq!(outcome(1, 1160), GateResult::Regression);
+    assert_eq!(outcome(100, 1160), GateResult::Inconclusive);
+    assert_eq!(outcome(1, 1000), GateResult::Pass);
+    assert_eq!(outcome(100, 1000), GateResult::Inconclusive);
+}
+
+#[test]
+fn pairs_cancel_what_the_machine_does_to_both_runs() {
+    let outcome = |is_paired, factor: f64| {
+        let machine = [1000.0, 1500.0, 1100.0, 1800.0, 1300.0];
+        let side = |factor: f64| machine.map(|time| step((time * factor) as i64));
+        let gate = Gate {
+            is_paired,
+            ..Gate::default()
+        };
+        gate.compare([&side(1.0), &side(factor)], &PathFilter::default())
             .outcome
     };
-    assert_eq!(outcome(1), GateResult::Regression);
-    assert_eq!(outcome(100), GateResult::Inconclusive);
+    assert_eq!(outcome(false, 1.0), GateResult::Inconclusive);
+    assert_eq!(outcome(true, 1.0), GateResult::Pass);
+    assert_eq!(outcome(false, 1.15), GateResult::Inconclusive);
+    assert_eq!(outcome(true, 1.15), GateResult::Regression);
+}
+
+#[test]
+fn as_many_more_runs_as_it_asks_for_decide() {
+    let with_runs = |count: usize| {
+        let times = [900, 1100].into_iter().cycle().take(count);
+        let side: Vec<_> = times.map(step).collect();
+        compare_all(&side, &side)
+    };
+    let more = with_runs(4).more_runs().unwrap();
+    assert_eq!(with_runs(4 + more).outcome, GateResult::Pass);
+    assert_eq!(with_runs(4 + more / 2).outcome, GateResult::Inconclusive);
+}
+
+#[test]
+fn many_small_sections_cannot_add_up_unseen() {
+    let names: Vec<_> = (0..30).map(|number| format!("part{number}")).collect();
+    // Each section is too noisy to judge, and their sum is not.
+    let side = |factor: f64| -> Vec<_> {
+        let time = |part: usize, run: usize| ([500.0, 1500.0][(part + run) % 2] * factor) as i64;
+        let sections = |run| {
+            let parts = names.iter().enumerate();
+            Vec::from_iter(parts.map(|(part, name)| (name.as_str(), time(part, run))))
+        };
+        (0..5).map(|run| steady(&sections(run))).collect()
+    };
+    assert_eq!(
+        compare_all(&side(1.0), &side(1.0)).outcome,
+        GateResult::Pass
+    );
+    let slower = compare_all(&side(1.0), &side(1.3));
+    assert_eq!(slower.regressions()[0].0, "(whole run)");
 }
 
 #[test]
 fn a_single_run_or_a_table_earns_a_warning() {
-    let warnings = |baseline: &[RunFigures]| GATE.compare([baseline, &[step(9), step(9)]]).warnings;
+    let warnings = |baseline: &[RunFigures]| compare_all(baseline, &[step(9), step(9)]).warnings;
     assert_eq!(warnings(&[step(9), step(9)]), []);
     assert!(matches!(
         warnings(&[step(9)])[..],
@@ -117,7 +129,7 @@ fn a_single_run_or_a_table_earns_a_warning() {
 }
 
 #[test]
-fn only_a_section_with_enough_time_and_samples_matters() {
+fn a_section_with_enough_time_matters_however_few_its_samples() {
     let matters = |time: i64, samples: usize| {
         let figures = run(&[
             ("part", vec![time; samples]),
@@ -127,7 +139,7 @@ fn only_a_section_with_enough_time_and_samples_matters() {
     };
     assert!(matters(51, 10));
     assert!(!matters(49, 10));
-    assert!(!matters(51, 9));
+    assert!(matters(51, 1));
 }
 
 #[test]
@@ -144,7 +156,7 @@ fn a_minor_section_can_regress_but_is_listed_last() {
 }
 
 #[test]
-fn a_slower_tail_is_judged_only_with_enough_samples() {
+fn a_slower_tail_shows_in_the_p99_or_else_in_the_mean() {
     let with_tail = |samples: usize| {
         let mut durations = vec![1000; samples];
         durations[..20].fill(9000);
@@ -153,13 +165,11 @@ fn a_slower_tail_is_judged_only_with_enough_samples() {
             run(&[("step", durations)]),
         )
     };
-    assert_eq!(with_tail(200).outcome, GateResult::Regression);
-    let too_few = with_tail(199);
-    assert_eq!(too_few.outcome, GateResult::Pass);
-    assert!(matches!(
-        blind_spots(&too_few)[..],
-        [BlindSpot::LongerMean { .. }]
-    ));
+    for (samples, figure) in [(200, Figure::P99), (199, Figure::Mean)] {
+        let comparison = with_tail(samples);
+        assert_eq!(comparison.outcome, GateResult::Regression);
+        assert_eq!(comparison.sections["step"].deciding, figure);
+    }
 }
 
 #[test]
@@ -170,10 +180,12 @@ fn many_more_calls_earn_a_warning() {
 }
 
 #[test]
-fn a_new_section_passes_with_a_warning() {
-    let comparison = compare(step(1000), steady(&[("step", 1000), ("extra", 1000)]));
+fn a_new_section_is_a_doubt_if_it_adds_more_than_the_threshold() {
+    let with = |time| compare(step(1000), steady(&[("step", 1000), ("extra", time)]));
+    assert_eq!(with(20).outcome, GateResult::Pass);
+    let comparison = with(1000);
     assert_eq!(comparison.sections["extra"].status, Status::Added);
-    assert_eq!(comparison.outcome, GateResult::Pass);
+    assert!(matches!(comparison.doubts[..], [Doubt::NewSections { .. }]));
     assert_eq!(blind_spots(&comparison), [BlindSpot::Added { share: 0.5 }]);
 }
 
@@ -182,7 +194,7 @@ fn a_removed_section_is_a_doubt_if_it_mattered() {
     let without = |time| compare(steady(&[("step", 1000), ("extra", time)]), step(1000));
     assert_eq!(without(10).sections["extra"].status, Status::Removed);
     assert_eq!(without(10).doubts, []);
-    assert_eq!(without(100).doubts, [Doubt::Vanished("extra".into())]);
+    assert_eq!(without(100).doubts, [vanished("extra")]);
 }
 
 #[test]
@@ -191,10 +203,10 @@ fn a_section_that_most_new_runs_lack_is_a_doubt() {
     let doubts = |lacking: usize| {
         let mut new = vec![whole.clone(); 5];
         new[..lacking].fill(step(1000));
-        GATE.compare([&vec![whole.clone(); 5], &new]).doubts
+        compare_all(&vec![whole.clone(); 5], &new).doubts
     };
-    assert_eq!(doubts(2), []);
-    assert_eq!(doubts(3), [Doubt::Vanished("extra".into())]);
+    assert!(matches!(doubts(2)[0], Doubt::OtherAmount(_)));
+    assert_eq!(doubts(3)[0], vanished("extra"));
 }
 
 #[test]
@@ -285,11 +297,10 @@ fn a_metric_is_judged_in_its_own_direction() {
 }
 
 #[test]
-fn an_unsettled_metric_is_a_doubt_only_where_no_section_matters() {
-    let outcome = |sections: &[(&str, i64)]| {
-        let rate = |value| with_rate(steady(sections), value, Some(Better::Lower));
-        compare(rate(100.0), rate(109.0)).outcome
-    };
-    assert_eq!(outcome(&[]), GateResult::Inconclusive);
-    assert_eq!(outcome(&[("step", 1000)]), GateResult::Pass);
+fn an_unsettled_metric_is_a_doubt() {
+    let rate = |value| with_rate(step(1000), value, Some(Better::Lower));
+    assert_eq!(
+        compare(rate(100.0), rate(109.0)).outcome,
+        GateResult::Inconclusive
+    );
 }
