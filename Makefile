@@ -1,5 +1,5 @@
 PYTHON ?= python3
-OTHER_PYTHONS ?= 3.10 3.12 3.13
+OTHER_PYTHONS ?= 3.10 3.12 3.13 3.14
 BIN := .venv/bin
 ENGINES ?= vllm==0.36.0 sglang==1.0.1
 LINE_TESTS := timing targets reach unharmed drill_down sampler
@@ -10,7 +10,7 @@ export PATH := $(PATH):$(CURDIR)/target/programs$(addprefix :,$(lastword $(wildc
 # Without this, every test that imports torch compiles it anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo install quick test pythons test-pythons test-packaging test-engines check bench upgrade
+.PHONY: demo install quick test pythons test-pythons test-packaging test-engines cross check bench upgrade
 
 # The demo has an environment of its own, so that no package of the tests can hold one of its back.
 demo: install
@@ -52,6 +52,11 @@ test-engines: install
 		$(BIN)/uv pip install --quiet --python target/$$engine/bin/python --no-deps $$release; \
 		target/$$engine/bin/pytest -rP tests/engines/test_server.py --engine $$engine; \
 	done
+
+# Runs tests on an emulated aarch64 Linux, and compiles for macOS. It is not a part of CI.
+cross: $(BIN)/maturin
+	scripts/cross aarch64
+	scripts/cross macos
 
 check: $(BIN)/maturin
 	$(BIN)/uv pip install --quiet --python $(BIN)/python -r requirements/check.txt

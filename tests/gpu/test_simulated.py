@@ -202,4 +202,5 @@ def test_doctor_finds_the_driver_without_initialising_it(cli, simulators):
     result = cli("doctor", "--json", env=os.environ | {"LD_LIBRARY_PATH": str(simulators)})
     machine = json.loads(result.stdout)
     assert machine["cuda_driver"].startswith("13.") and result.stderr == ""
-    assert machine["clock"] in ("tsc", "monotonic") and machine["cpu_affinity"] in cli("doctor").stdout
+    assert machine["clock"] in ("tsc", "arch_sys_counter", "monotonic")
+    assert machine["cpu_affinity"] in cli("doctor").stdout

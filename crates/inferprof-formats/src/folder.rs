@@ -1,15 +1,15 @@
 //! Which files of a folder are runs. Files of other kinds, such as reports, may lie beside them.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use inferprof::format::{NEXT_EXTENSION, OLDER_EXTENSION};
-use inferprof_profile::Warning;
+use inferprof_profile::{Run, Time, Warning};
 
 use crate::error::{Cause, ReadError};
 use crate::exits::is_exit_file;
 use crate::identify::{IdentifiedFile, identify};
-use crate::{nsys, recording};
+use crate::stored_run::size_on_disk;
+use crate::{confinement, nsys, recording};
 
 /// Reactor's table of this name pools those beside it.
 const POOLED_TABLE: &str = "profiling_aggregate_sections.csv";
@@ -25,11 +25,7 @@ pub fn list_folder(
     folder: &Path,
     warnings: &mut Vec<Warning>,
 ) -> Result<Vec<IdentifiedFile>, ReadError> {
-    let entries = fs::read_dir(folder).map_err(|error| Cause::from(error).at(folder))?;
-    let mut paths: Vec<_> = entries.flatten().map(|entry| entry.path()).collect();
-    paths.sort();
-    paths.retain(|path| !is_read_through_another(path));
-
+    let paths = sorted_paths(folder)?;
     let mut found = Vec::new();
     let mut unreadable = Vec::new();
     for path in &paths {
@@ -56,6 +52,38 @@ pub fn list_folder(
         Cause::NothingInFolder
     };
     Err(first_error.unwrap_or(cause.at(folder)))
+}
+
+/// A file in a format that we read.
+pub struct ReadableFile {
+    pub path: PathBuf,
+    pub run: Run,
+    /// The run began at this time, or else the file was written at it.
+    pub time: Option<Time>,
+    pub bytes: u64,
+}
+
+/// Returns each file of `folder` that can be named as an input, and also those that the folder itself does not stand
+/// for, such as an export beside its source. Only the start of each file is read.
+pub fn readable_files(folder: &Path) -> Result<Vec<ReadableFile>, ReadError> {
+    let paths = sorted_paths(folder)?;
+    let identified = paths.iter().filter_map(|path| identify(path).ok());
+    let certain = identified.filter(|file| file.identity.is_certain);
+    let describe = |file: IdentifiedFile| ReadableFile {
+        bytes: size_on_disk(&file.path),
+        path: file.path,
+        run: file.identity.run,
+        time: file.identity.time,
+    };
+    Ok(certain.map(describe).collect())
+}
+
+fn sorted_paths(folder: &Path) -> Result<Vec<PathBuf>, ReadError> {
+    let entries = confinement::read_dir(folder).map_err(|error| Cause::from(error).at(folder))?;
+    let mut paths: Vec<_> = entries.flatten().map(|entry| entry.path()).collect();
+    paths.sort();
+    paths.retain(|path| !is_read_through_another(path));
+    Ok(paths)
 }
 
 /// Nsight's report is read through its export, and the parts of a rotated log through the log.

@@ -1,6 +1,6 @@
 //! What a file is, judging by how it starts.
 
-use std::fs::{self, Metadata};
+use std::fs::Metadata;
 use std::path::{Path, PathBuf};
 use std::time::UNIX_EPOCH;
 
@@ -9,7 +9,7 @@ use inferprof_profile::Time;
 use crate::error::Cause;
 use crate::reader::{Head, Identity, Reader};
 use crate::readers::READERS;
-use crate::{foreign, input};
+use crate::{confinement, foreign, input};
 
 const HEAD_BYTES: u64 = 128 << 10;
 
@@ -20,7 +20,7 @@ pub struct IdentifiedFile {
 }
 
 pub fn identify(path: &Path) -> Result<IdentifiedFile, Cause> {
-    let metadata = fs::metadata(path)?;
+    let metadata = confinement::metadata(path)?;
     if !metadata.is_file() {
         return Err(Cause::NotAFile);
     }

@@ -6,6 +6,7 @@ use std::path::Path;
 
 use flate2::bufread::MultiGzDecoder;
 
+use crate::confinement;
 use crate::error::Cause;
 use crate::memory::room_for_tables;
 
@@ -33,7 +34,7 @@ impl Read for Counted<'_> {
 }
 
 pub fn open<'a>(path: &Path, progress: Progress<'a>) -> io::Result<Box<dyn Read + Send + 'a>> {
-    let file = File::open(path)?;
+    let file = confinement::open(path)?;
     let mut file = BufReader::with_capacity(BUFFER_BYTES, Counted { file, progress });
     let start = file.fill_buf()?;
     Ok(if start.starts_with(&GZIP_MAGIC) {
@@ -46,7 +47,7 @@ pub fn open<'a>(path: &Path, progress: Progress<'a>) -> io::Result<Box<dyn Read 
 }
 
 pub fn is_compressed(path: &Path) -> io::Result<bool> {
-    let mut file = BufReader::new(File::open(path)?);
+    let mut file = BufReader::new(confinement::open(path)?);
     let start = file.fill_buf()?;
     Ok(start.starts_with(&GZIP_MAGIC) || start.starts_with(&ZSTD_MAGIC))
 }

@@ -1,12 +1,12 @@
 //! A run that has been found and not yet read.
 
-use std::fs;
 use std::path::Path;
 
 use inferprof::format::{GPU_TRACE_ENDING, line_cells};
 use inferprof_profile::{Format, Interval, Profile, Run, Time};
 
 use crate::builder::{LoadOptions, ProfileBuilder};
+use crate::confinement;
 use crate::error::ReadError;
 use crate::input::Progress;
 use crate::place::{Place, Worker, rank_in_name, workers};
@@ -161,12 +161,12 @@ impl StoredRun {
 }
 
 pub fn size_on_disk(path: &Path) -> u64 {
-    path.metadata().map_or(0, |file| file.len())
+    confinement::metadata(path).map_or(0, |file| file.len())
 }
 
 fn kernel_traces_beside(log: &Path) -> Vec<StoredFile> {
     let folder = log.parent().filter(|folder| *folder != Path::new(""));
-    let Ok(entries) = fs::read_dir(folder.unwrap_or(Path::new("."))) else {
+    let Ok(entries) = confinement::read_dir(folder.unwrap_or(Path::new("."))) else {
         return Vec::new();
     };
     let mut files = Vec::new();

@@ -277,6 +277,8 @@ pub enum FileFlaw {
     OlderThanReport { report: String },
     #[error("{file} is missing or has changed, so its lines cannot be classified")]
     MissingSource { file: String },
+    #[error("{file} is outside the folders that may be read, so its lines cannot be classified")]
+    ForbiddenSource { file: String },
 }
 
 /// A change in a section that its times for each call do not show.

@@ -9,6 +9,7 @@ mod error;
 pub mod explain;
 pub mod export;
 pub mod gpu_run;
+pub mod inventory;
 mod jobs;
 pub mod lines;
 pub mod load;

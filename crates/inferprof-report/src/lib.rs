@@ -2,6 +2,7 @@
 //!
 //! Nothing here decides anything or computes a figure, and users' text never becomes markup or a control code.
 
+pub mod analyze;
 pub mod attach;
 pub mod chart;
 pub mod compare;

@@ -6,6 +6,7 @@ use std::process::Command;
 
 use inferprof::internal::{Clock, installed_cuda_version, machine};
 use inferprof_report::machine::{EvidenceSource, Gpu, Machine, PresetMatch};
+use inferprof_sampler::watch::{Offer, offers};
 
 use crate::{Error, workload};
 
@@ -29,10 +30,7 @@ pub fn describe_machine(python: &Path) -> Machine {
     }
 }
 
-#[cfg(target_os = "linux")]
 fn evidence_sources() -> Vec<EvidenceSource> {
-    use inferprof_sampler::watch::{Offer, offers};
-
     let describe = |(offer, available)| {
         let (name, without_it) = match offer {
             Offer::ProcessorTime => (
@@ -44,6 +42,10 @@ fn evidence_sources() -> Vec<EvidenceSource> {
                 "a wait for a core may pass for a sleep",
             ),
             Offer::Throttling => ("cgroup throttling", "a CPU limit is not named as such"),
+            Offer::Stacks if !cfg!(target_os = "linux") => (
+                "Stacks of a late step",
+                "a stall has no line; they need Linux",
+            ),
             Offer::Stacks => (
                 "Stacks of a late step",
                 "a stall has no line; allow process_vm_readv",
@@ -60,11 +62,6 @@ fn evidence_sources() -> Vec<EvidenceSource> {
         }
     };
     offers().map(describe).into()
-}
-
-#[cfg(not(target_os = "linux"))]
-fn evidence_sources() -> Vec<EvidenceSource> {
-    Vec::new()
 }
 
 fn match_presets(python: &Path) -> Option<Vec<PresetMatch>> {

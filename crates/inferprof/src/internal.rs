@@ -37,11 +37,11 @@ pub mod switch {
 }
 
 /// What the samplers need in order to stay out of their host's way.
-#[cfg(target_os = "linux")]
 pub mod unseen {
     pub use crate::sys::descriptors::out_of_the_way;
     pub use crate::sys::meter::time_of_thread;
     pub use crate::sys::process::on_fork;
     pub use crate::sys::threads::with_signals_blocked;
+    #[cfg(target_os = "linux")]
     pub use crate::sys::unseen_child::start;
 }

@@ -1,12 +1,11 @@
 use std::path::{Path, PathBuf};
 
-use inferprof_analysis::AnalyzeResult;
 use inferprof_analysis::gpu::{Level, Options};
 use inferprof_query::Selection;
 use inferprof_query::analyze::{self, AnalyzeRequest};
 use inferprof_query::scaling::{self, Batch, ScalingRequest};
 use inferprof_report::chart::{ImageFormat, timeline};
-use inferprof_report::{gpu, workflow};
+use inferprof_report::gpu;
 use inferprof_runner::{Context, Error, shell_arguments};
 use regex::Regex;
 
@@ -137,7 +136,7 @@ impl Analyze {
         if self.json {
             terminal::print(|out| gpu::write_json(&result, out))
         } else {
-            terminal::print_text(&text(&result))
+            terminal::print_text(&inferprof_report::analyze::text(&result))
         }
     }
 
@@ -170,16 +169,4 @@ impl Analyze {
             terminal::print_text(&gpu::scaling_page(&result.scaling).text())
         }
     }
-}
-
-/// Returns the workflow's breakdown and the verdict on the GPU. A workflow without GPU data needs no verdict.
-fn text(result: &AnalyzeResult) -> String {
-    let mut pages = Vec::new();
-    if let Some(workflow) = &result.workflow {
-        pages.push(workflow::page(workflow).text());
-    }
-    if result.workflow.is_none() || result.analysis.headline.is_some() {
-        pages.push(gpu::page(result).text());
-    }
-    pages.join("\n")
 }

@@ -11,6 +11,7 @@ mod drill;
 mod explain;
 mod export;
 mod lines;
+mod mcp;
 mod optimize;
 mod pause;
 mod report;
@@ -64,6 +65,7 @@ enum Command {
     /// Have them record into it again
     #[command(after_help = "Example:\n  inferprof resume /var/lib/profiling")]
     Resume(pause::Folder),
+    Mcp(mcp::Mcp),
     Doctor(doctor::Doctor),
     Completions(completions::Completions),
 }
@@ -90,6 +92,7 @@ impl Arguments {
             Command::Attach(attach) => attach.run(context).map(fine),
             Command::Pause(folder) => folder.pause(context).map(fine),
             Command::Resume(folder) => folder.resume(context).map(fine),
+            Command::Mcp(mcp) => mcp.run(context).map(fine),
             Command::Doctor(doctor) => doctor.run(context),
             Command::Completions(completions) => completions.run(Self::command()).map(fine),
         }

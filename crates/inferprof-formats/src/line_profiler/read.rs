@@ -7,7 +7,7 @@ use inferprof_profile::{FileFlaw, Profile};
 
 use super::source::find_source;
 use super::{lprof, text};
-use crate::{Cause, input};
+use crate::{Cause, confinement, input};
 
 /// This is far above real use, where a report has a few thousand lines.
 const MAX_BYTES: u64 = 64 << 20;
@@ -42,7 +42,11 @@ pub fn read(path: &Path, profile: &mut Profile) -> Result<Vec<FileFlaw>, Cause> 
         profile.lines.functions.push(function);
     }
     for file in missing_files {
-        flaws.push(FileFlaw::MissingSource { file });
+        flaws.push(if confinement::allows(Path::new(&file)) {
+            FileFlaw::MissingSource { file }
+        } else {
+            FileFlaw::ForbiddenSource { file }
+        });
     }
     Ok(flaws)
 }

@@ -9,11 +9,11 @@ use rusqlite::Connection;
 use super::tables;
 use crate::builder::ProfileBuilder;
 use crate::error::Cause;
-use crate::foreign;
 use crate::input::{self, Progress};
 use crate::place::Worker;
 use crate::reader::{FileReport, Head, Identity, StoredFile};
 use crate::sqlite::{self, Database, Unpacked, damaged};
+use crate::{confinement, foreign};
 
 const REPORT_MAGIC: &[u8] = b"NVIDIA Tegra Profiler Report";
 const REPORT_EXTENSIONS: [&str; 2] = ["nsys-rep", "qdrep"];
@@ -37,10 +37,16 @@ pub fn read(
     builder: &mut ProfileBuilder,
 ) -> Result<FileReport, Cause> {
     let unpacked = Unpacked::new(&file.path, "unpacked.nsys-rep", progress)?;
-    if input::read_up_to(&unpacked.path, sqlite::MAGIC.len() as u64)? == sqlite::MAGIC {
+    if input::read_up_to(&file.path, sqlite::MAGIC.len() as u64)? == sqlite::MAGIC {
         let mut report = read_database(&sqlite::open(&unpacked.path)?, file.worker, builder)?;
         report.flaws.extend(newer_report(&file.path));
         return Ok(report);
+    }
+    if confinement::is_confined() {
+        return Err(Cause::Unreadable(format!(
+            "only nsys reads this format, and no program may be started here; run `{}` and pass the result",
+            export_command(&file.path)
+        )));
     }
     let folder = tempfile::tempdir()?;
     let exported = folder.path().join("exported.sqlite");

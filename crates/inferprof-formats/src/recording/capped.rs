@@ -1,12 +1,13 @@
 //! What a size cap leaves beside the logs: their older parts, and the ledger of what it deleted.
 
 use std::collections::{BTreeSet, HashMap};
-use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
 use inferprof::format::OLDER_EXTENSION;
 use inferprof::format::ledger::{self, Deleted, Header};
 use inferprof_profile::{SizeCapLoss, Time, Warning};
+
+use crate::confinement;
 
 /// Lists each folder once, since a run may have many thousands of logs.
 #[derive(Default)]
@@ -36,7 +37,7 @@ impl OlderParts {
 
     fn list(&mut self, folder: &Path) {
         self.parts.retain(|stem, _| stem.parent() != Some(folder));
-        let files = fs::read_dir(folder)
+        let files = confinement::read_dir(folder)
             .into_iter()
             .flatten()
             .flatten()
@@ -69,7 +70,7 @@ pub fn deletion_warnings(logs: &[&Path]) -> Vec<Warning> {
 
 /// Says what the size cap has deleted, if anything, of the run that `file` belongs to.
 pub fn deletion_warning(file: &Path) -> Option<Warning> {
-    let header = Header::read(&File::open(ledger_beside(file)).ok()?).ok()?;
+    let header = Header::read(&confinement::open(&ledger_beside(file)).ok()?).ok()?;
     let Deleted {
         bytes,
         whole_logs,

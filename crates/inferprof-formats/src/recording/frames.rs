@@ -10,7 +10,7 @@ use inferprof::format::LOG_HEADER_BYTES;
 use inferprof::format::buffer_file::SLOT_BYTES;
 use inferprof::format::frame::{FRAME_HEADER_BYTES, Frame, MAX_FRAME_BYTES, payload_len};
 
-use crate::{Cause, input};
+use crate::{Cause, confinement, input};
 
 /// This much is read at a time, which stays in the processor's cache.
 const READ_BYTES: u64 = 128 << 10;
@@ -31,7 +31,7 @@ impl Part {
         let file = if input::is_compressed(path)? {
             unpack(path)?
         } else {
-            File::open(path)?
+            confinement::open(path)?
         };
         let length = file.metadata()?.len();
         Ok(Self::File { file, length })

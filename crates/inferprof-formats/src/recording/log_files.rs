@@ -1,6 +1,5 @@
 //! The files that together hold the log of one process.
 
-use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use inferprof::format::BUFFER_EXTENSION;
@@ -9,7 +8,7 @@ use inferprof::format::frame::Frame;
 use rustc_hash::FxHashSet;
 
 use super::frames::Part;
-use crate::Cause;
+use crate::{Cause, confinement};
 
 pub struct LogFiles {
     /// The older parts come first, then the log itself, and then what is still in the buffers of the process.
@@ -25,7 +24,7 @@ pub struct LogFiles {
 impl LogFiles {
     pub fn open(log: &Path, older_parts: &[PathBuf]) -> Result<Self, Cause> {
         // Reading the buffers before the log is what makes it safe to read a process that still runs.
-        let buffer_file = File::open(log.with_extension(BUFFER_EXTENSION));
+        let buffer_file = confinement::open(&log.with_extension(BUFFER_EXTENSION));
         let buffers = buffer_file.and_then(|file| Snapshot::read(&file)).ok();
         let latest = Part::open(log)?;
         let length = latest.body().end;

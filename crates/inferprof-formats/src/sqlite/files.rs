@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use rusqlite::{Connection, OpenFlags};
 use tempfile::TempDir;
 
+use crate::confinement;
 use crate::error::Cause;
 use crate::input::{self, Progress};
 
@@ -42,7 +43,26 @@ pub fn open(path: &Path) -> Result<Connection, Cause> {
     let path = std::path::absolute(path)?;
     // Only one thread uses the connection, so it needs no lock around each value that is read.
     let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_NO_MUTEX;
+    if confinement::is_confined() {
+        return open_alone(&path, flags);
+    }
     Connection::open_with_flags(path, flags).map_err(damaged)
+}
+
+/// Opens a database without touching any file beside it. SQLite makes two for a database with a write-ahead log, even
+/// to read it, unless it is told that the database never changes. It then ignores what such a log holds.
+fn open_alone(path: &Path, flags: OpenFlags) -> Result<Connection, Cause> {
+    let path = path.canonicalize()?;
+    let mut log = path.clone().into_os_string();
+    log.push("-wal");
+    if confinement::metadata(log.as_ref()).is_ok_and(|log| log.len() > 0) {
+        let problem = "a part of the database is still in its -wal file; let its writer finish, or use the command";
+        return Err(Cause::Unreadable(problem.into()));
+    }
+    let bytes = path.as_os_str().as_encoded_bytes().iter();
+    let escaped: String = bytes.map(|byte| format!("%{byte:02x}")).collect();
+    let uri = format!("file:{escaped}?immutable=1");
+    Connection::open_with_flags(uri, flags | OpenFlags::SQLITE_OPEN_URI).map_err(damaged)
 }
 
 pub fn damaged(error: rusqlite::Error) -> Cause {

@@ -16,7 +16,8 @@ use crate::raw::gil_cell::GilCell;
 const EXTRAPOLATED_TICKS: u64 = 1 << 20;
 /// A reading that took longer than this was interrupted, and ties the two clocks too loosely.
 const MAX_READING_TICKS: u64 = 4000;
-/// No counter is slower than this, so one that seems to be has stood still for a while.
+/// A counter that seems slower than this has stood still for a while, or is one of the slow ones of some Arm
+/// processors. The monotonic clock is then read every time.
 const MAX_NS_PER_TICK: f64 = 2.0;
 /// The rate is a fixed-point number with this many bits after the point.
 const RATE_BITS: u32 = 32;

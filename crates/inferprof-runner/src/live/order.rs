@@ -100,6 +100,11 @@ impl Order {
     }
 
     fn place(folder: &Path, task: &Task, pids: &[i64], length: Duration) -> Result<Self, Error> {
+        if !cfg!(target_os = "linux") {
+            let message =
+                "a running server can be asked only on Linux; start it with --gpu-trace or --lines";
+            return Err(Error::Usage(message.into()));
+        }
         if pause::is_paused(folder) {
             let message = format!(
                 "recording into {} is paused; resume it first",

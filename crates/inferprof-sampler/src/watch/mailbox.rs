@@ -96,6 +96,10 @@ pub struct Letters {
 pub struct Mailbox {
     /// These are the stepping thread's numbers in the kernel and in Python.
     pub kernel_thread: u64,
+    #[cfg_attr(
+        not(target_os = "linux"),
+        expect(dead_code, reason = "only stacks need it")
+    )]
     pub python_thread: u64,
     /// After this the current step is late. There is none while the thread is idle.
     pub deadline: SharedMoment,

@@ -5,9 +5,13 @@
 //! nothing that the stepping thread would wait for.
 
 mod history;
+mod interpreter;
 mod mailbox;
+#[cfg(not(target_os = "linux"))]
+mod no_stack;
 mod offers;
 mod sampling;
+#[cfg(target_os = "linux")]
 mod stack;
 mod stepper;
 mod surroundings;
@@ -15,7 +19,7 @@ mod thread;
 mod watchdog;
 mod watched;
 
+pub use interpreter::Interpreter;
 pub use offers::{Offer, offers};
-pub use stack::Interpreter;
 pub use stepper::{Ended, Stepper};
 pub use thread::Watch;

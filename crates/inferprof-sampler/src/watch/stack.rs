@@ -7,6 +7,7 @@ use inferprof_engines::{Topic, is};
 use inferprof_profile::clues::{Errand, Place, StackSample, ThreadState};
 use rustc_hash::FxHashMap;
 
+use super::interpreter::Interpreter;
 use super::mailbox::Mailbox;
 use crate::frames;
 use crate::stacks::{Frame, StackReader, ThreadStack};
@@ -17,15 +18,6 @@ const MOST_SOURCE_BYTES: u64 = 4 << 20;
 /// The time of each is read at every waking.
 const MOST_THREADS: usize = 32;
 const MOST_KNOWN_LINES: usize = 1024;
-
-/// Holds what the sampler must be told of this process's Python.
-pub struct Interpreter {
-    /// These two folders end with a separator.
-    pub standard_library: String,
-    pub own_package: String,
-    /// The interpreter's own state lies at these addresses, and the GIL within it. The range is empty if that is unknown.
-    pub runtime: Range<usize>,
-}
 
 pub struct Sampler {
     reader: StackReader,

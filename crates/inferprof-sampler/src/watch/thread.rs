@@ -8,8 +8,8 @@ use std::time::Duration;
 use inferprof::internal::unseen::with_signals_blocked;
 use inferprof::internal::{Session, lock, switch, thread_id, wait_until_gone};
 
+use super::interpreter::Interpreter;
 use super::mailbox::{Mailbox, Phase, SharedMoment, now};
-use super::stack::Interpreter;
 use super::watchdog::{LEAST_SLEEP, Watchdog};
 
 const THREAD_NAME: &str = "inferprof-watch";
@@ -95,7 +95,7 @@ impl Watch {
         let Some(thread) = &self.thread else {
             return;
         };
-        self.shared.must_stop.store(true, Ordering::Relaxed);
+        self.shared.must_stop.store(true, Ordering::Release);
         thread.unpark();
         let give_up_at = now() + STOP_TIMEOUT;
         while now() < give_up_at {
@@ -115,7 +115,8 @@ fn run(shared: &Shared, epoch: u64) {
         return;
     };
     while switch::epoch() == epoch {
-        let is_last_round = shared.must_stop.load(Ordering::Relaxed);
+        // The last round must see every step that was handed over before the order to stop.
+        let is_last_round = shared.must_stop.load(Ordering::Acquire);
         let mailboxes = std::mem::take(&mut *lock(&shared.new_mailboxes));
         watchdog.add(mailboxes);
         watchdog.judge_steps();

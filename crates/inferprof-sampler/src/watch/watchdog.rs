@@ -8,9 +8,13 @@ use inferprof_analysis::slow_steps::DELAY_BY_SET_UP;
 use inferprof_profile::Nanos;
 use inferprof_profile::clues::Seen;
 
+use super::interpreter::Interpreter;
 use super::mailbox::{Finished, Mailbox, now, to_nanos};
+#[cfg(not(target_os = "linux"))]
+use super::no_stack::Sampler;
 use super::sampling::Budget;
-use super::stack::{Interpreter, Sampler};
+#[cfg(target_os = "linux")]
+use super::stack::Sampler;
 use super::surroundings::Throttling;
 use super::watched::Watched;
 

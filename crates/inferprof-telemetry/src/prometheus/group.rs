@@ -10,6 +10,7 @@ use std::time::{Duration, Instant};
 use inferprof::internal::{out_of_the_way, user_id};
 use rustix::fs::{FlockOperation, fcntl_lock};
 use rustix::io::Errno;
+use rustix::process::{Pid, test_kill_process};
 
 const TOTALS_FILE: &str = "totals";
 /// It holds the pid of the member that has the port.
@@ -86,8 +87,13 @@ impl Group {
     /// Returns, after a moment, whether a living member has the port.
     pub fn has_server(&self) -> bool {
         std::thread::sleep(SERVER_ANNOUNCEMENT);
-        let pid = fs::read_to_string(self.folder.join(SERVER_FILE));
-        pid.is_ok_and(|pid| Path::new("/proc").join(pid).exists())
+        let text = fs::read_to_string(self.folder.join(SERVER_FILE)).unwrap_or_default();
+        let pid = text
+            .parse()
+            .ok()
+            .filter(|&pid| pid > 0)
+            .and_then(Pid::from_raw);
+        pid.is_some_and(|pid| test_kill_process(pid) != Err(Errno::SRCH))
     }
 }
 

@@ -8,6 +8,7 @@
 use std::fs::File;
 use std::io;
 use std::os::unix::fs::FileExt;
+use std::sync::atomic::{Ordering, fence};
 
 use super::frame::Frame;
 use super::loss::LOSS_COUNTERS;
@@ -92,13 +93,21 @@ fn read_block(file: &File, slot: usize) -> io::Result<Option<SavedBlock>> {
     }
     let committed = read_word(file, slot, COMMITTED_WORD)?.min(BLOCK_BYTES as u64);
     let mut bytes = vec![0; committed as usize];
-    file.read_exact_at(&mut bytes, (slot * SLOT_BYTES + BLOCK_HEADER_BYTES) as u64)?;
+    read_in_order(file, &mut bytes, slot * SLOT_BYTES + BLOCK_HEADER_BYTES)?;
     let is_same_block = read_word(file, slot, SEQUENCE_WORD)? == sequence;
     Ok(is_same_block.then_some(SavedBlock { sequence, bytes }))
 }
 
 fn read_word(file: &File, slot: usize, index: usize) -> io::Result<u64> {
     let mut bytes = [0; 8];
-    file.read_exact_at(&mut bytes, (slot * SLOT_BYTES + index * 8) as u64)?;
+    read_in_order(file, &mut bytes, slot * SLOT_BYTES + index * 8)?;
     Ok(u64::from_le_bytes(bytes))
+}
+
+/// The kernel copies from the very memory that the owner writes to. A system call is no barrier, so without the fence
+/// an Arm processor could read a block's bytes before the word that says how many there are.
+fn read_in_order(file: &File, bytes: &mut [u8], offset: usize) -> io::Result<()> {
+    file.read_exact_at(bytes, offset as u64)?;
+    fence(Ordering::Acquire);
+    Ok(())
 }

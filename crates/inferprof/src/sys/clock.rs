@@ -2,7 +2,7 @@
 
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use super::counter::{cycles, monotonic_ns};
+use super::counter::{CLOCK_SOURCE, cycles, monotonic_ns};
 
 /// Two clocks are read together this often, since any one try may be interrupted.
 const TRIES: usize = 8;
@@ -18,8 +18,11 @@ impl Clock {
     /// steady and equal on all cores.
     pub fn detect() -> Self {
         let sources = "/sys/devices/system/clocksource/clocksource0/available_clocksource";
-        let trusted = std::fs::read_to_string(sources)
-            .is_ok_and(|names| names.split_whitespace().any(|name| name == "tsc"));
+        let trusted = std::fs::read_to_string(sources).is_ok_and(|names| {
+            names
+                .split_whitespace()
+                .any(|name| Some(name) == CLOCK_SOURCE)
+        });
         if trusted {
             Self::TimeStampCounter
         } else {
@@ -29,7 +32,7 @@ impl Clock {
 
     pub fn name(self) -> &'static str {
         match self {
-            Self::TimeStampCounter => "tsc",
+            Self::TimeStampCounter => CLOCK_SOURCE.unwrap_or("monotonic"),
             Self::Monotonic => "monotonic",
         }
     }
@@ -114,4 +117,26 @@ fn read_together(outer: impl Fn() -> u64, inner: impl Fn() -> u64) -> JointReadi
     tries
         .min_by_key(|reading| reading.spread)
         .unwrap_or_default()
+}
+
+#[cfg(test)]
+mod tests {
+    use std::thread::sleep;
+    use std::time::Duration;
+
+    use super::Clock;
+
+    /// The counter is read even where the kernel does not list it, as under an emulator.
+    #[test]
+    fn each_clock_moves_on_and_never_goes_back() {
+        for clock in [Clock::TimeStampCounter, Clock::Monotonic] {
+            let readings: Vec<_> = (0..1000).map(|_| clock.now()).collect();
+            sleep(Duration::from_millis(1));
+            assert!(clock.now() > readings[999], "{clock:?}");
+            assert!(
+                clock != Clock::detect() || readings.is_sorted(),
+                "{clock:?}"
+            );
+        }
+    }
 }

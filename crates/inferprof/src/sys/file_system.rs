@@ -22,10 +22,11 @@ pub fn preallocate(file: &File, bytes: usize) -> io::Result<()> {
     }
 }
 
-/// Reserves disk space by appending zeroes, since there is no `posix_fallocate` here.
+/// Reserves disk space by appending zeroes, since there is no `posix_fallocate` here. The file must be new, or open
+/// for appending.
 #[cfg(not(target_os = "linux"))]
 pub fn preallocate(mut file: &File, bytes: usize) -> io::Result<()> {
-    let mut zeroes = io::Read::take(io::repeat(0), bytes as u64);
-    io::copy(&mut zeroes, &mut file)?;
+    let missing = (bytes as u64).saturating_sub(file.metadata()?.len());
+    io::copy(&mut io::Read::take(io::repeat(0), missing), &mut file)?;
     Ok(())
 }

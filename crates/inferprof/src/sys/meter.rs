@@ -8,11 +8,6 @@ use std::time::{Duration, Instant};
 use super::descriptors::out_of_the_way;
 use crate::format::usage::Usage;
 
-#[cfg(target_os = "linux")]
-const CALLING_THREAD: libc::c_int = libc::RUSAGE_THREAD;
-#[cfg(not(target_os = "linux"))]
-const CALLING_THREAD: libc::c_int = libc::RUSAGE_SELF;
-
 /// A thread that was off its core for less than this has waited for nothing that matters.
 const NOTABLE_WAIT_NS: u64 = 200_000;
 /// This much of what precedes a lap may count as a part of it.
@@ -140,13 +135,21 @@ impl Meter {
     }
 }
 
+#[cfg(target_os = "linux")]
 fn resource_usage() -> libc::rusage {
     let mut counters = MaybeUninit::zeroed();
     // SAFETY: the call writes one `rusage` at most, and zeros are a valid one if it fails.
     unsafe {
-        libc::getrusage(CALLING_THREAD, counters.as_mut_ptr());
+        libc::getrusage(libc::RUSAGE_THREAD, counters.as_mut_ptr());
         counters.assume_init()
     }
+}
+
+/// Returns zeros. Only Linux counts for each thread, and the process's counts would blame one for the work of others.
+#[cfg(not(target_os = "linux"))]
+fn resource_usage() -> libc::rusage {
+    // SAFETY: zeros are a valid `rusage`.
+    unsafe { MaybeUninit::zeroed().assume_init() }
 }
 
 fn read_clock(clock: libc::clockid_t) -> Option<u64> {
@@ -166,6 +169,11 @@ pub fn time_of_thread(thread: u64) -> Option<u64> {
     read_clock((!(thread as libc::clockid_t) << 3) | 6)
 }
 
+#[cfg(not(target_os = "linux"))]
+pub fn time_of_thread(_thread: u64) -> Option<u64> {
+    None
+}
+
 #[cfg(test)]
 mod tests {
     use std::time::Duration;
@@ -179,9 +187,8 @@ mod tests {
         meter.lap(Pace::Unclear);
         std::thread::sleep(Duration::from_millis(50));
         let usage = meter.lap(Pace::Unclear);
-        assert!(
-            usage.cpu_ns < 25_000_000 && usage.sleeps >= Some(1),
-            "{usage:?}"
-        );
+        assert!(usage.cpu_ns < 25_000_000, "{usage:?}");
+        let counts_sleeps = cfg!(target_os = "linux");
+        assert_eq!(usage.sleeps >= Some(1), counts_sleeps, "{usage:?}");
     }
 }

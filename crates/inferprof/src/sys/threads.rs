@@ -41,14 +41,24 @@ pub fn wait_until_gone(thread: u64) {
     }
 }
 
+/// Returns the kernel's number of the calling thread, as Python's `get_native_id` does.
+#[cfg(target_os = "linux")]
 pub fn thread_id() -> u64 {
     // SAFETY: the call takes no argument and cannot fail.
-    #[cfg(target_os = "linux")]
-    let id = unsafe { libc::syscall(libc::SYS_gettid) };
-    // SAFETY: the call takes no argument and cannot fail.
-    #[cfg(not(target_os = "linux"))]
-    let id = unsafe { libc::pthread_self() };
-    id as u64
+    unsafe { libc::syscall(libc::SYS_gettid) as u64 }
+}
+
+#[cfg(target_os = "macos")]
+pub fn thread_id() -> u64 {
+    let mut id = 0;
+    // SAFETY: the calling thread exists, and the call writes one number.
+    unsafe { libc::pthread_threadid_np(libc::pthread_self(), &mut id) };
+    id
+}
+
+#[cfg(not(any(target_os = "linux", target_os = "macos")))]
+pub fn thread_id() -> u64 {
+    library_thread_id()
 }
 
 /// Returns the number by which the C library, and Python, know the calling thread.

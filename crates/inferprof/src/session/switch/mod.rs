@@ -16,7 +16,7 @@ use state::{SWITCH, Switch, end_recording, unlock_and_stop};
 
 use super::shared::{Callbacks, Session, mirrors_nvtx};
 use crate::environment::settings::Settings;
-use crate::format::buffer_file::SLOTS;
+use crate::format::buffer_file::{SLOT_BYTES, SLOTS};
 use crate::format::{OWNER_KEY, PAUSE_FILE};
 use crate::storage::attach_to_log;
 use crate::sys::lock::lock;
@@ -26,6 +26,8 @@ use crate::writer::{FLUSH_INTERVAL, Sink, sink};
 /// A process that joins a run may be one of thousands that each record a few sections and die,
 /// leaving their buffer files for another to clear up. So its file starts at 128 KiB.
 const FEW_SLOTS: usize = 16;
+// A pool maps memory from the end of its file on, so that must be the end of a page. Arm's pages have up to 64 KiB.
+const _: () = assert!((FEW_SLOTS * SLOT_BYTES).is_multiple_of(64 << 10));
 
 const CALLBACKS: Callbacks = Callbacks {
     on_pause_file: pause_in_background,
