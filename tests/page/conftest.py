@@ -1,6 +1,7 @@
 from pathlib import Path
 
 import pytest
+from tabs import Chromium, Firefox, Tab
 
 
 @pytest.fixture
@@ -21,3 +22,27 @@ def show(cli, browser):
     yield open_page
     context.close()
     assert faults == []
+
+
+@pytest.fixture(scope="module", params=["chromium", "firefox"])
+def either_browser(request, installed):
+    """Chromium has the light theme, and Firefox the dark one."""
+    if request.param == "chromium":
+        browser = Chromium(request.getfixturevalue("browser"))
+    else:
+        browser = Firefox(installed("firefox-esr"), installed("geckodriver"))
+    yield browser
+    browser.close()
+
+
+@pytest.fixture
+def visit(cli, either_browser):
+    """Makes the page and opens it, once in each browser. An error or a console message fails the test."""
+
+    def open_page(*arguments):
+        cli("report", *arguments, "--html", "page.html")
+        return Tab(either_browser).open("page.html")
+
+    either_browser.faults.clear()
+    yield open_page
+    assert either_browser.faults == []

@@ -61,7 +61,7 @@ def test_a_gap_is_coloured_by_its_cause_and_leads_to_its_section(show):
     assert colour_at(page, "Idle", 0.28) == [0xE6, 0x9F, 0, 255] and colour_at(page, "Idle", 0.32)[3] == 0
     assert colour_at(page, "Stream 7", 0.28)[3] == 0 and colour_at(page, "Stream 7", 0.32)[3] == 255
     click_track(page, "Idle", 0.15)
-    assert (details(page)["Kind"], details(page)["Duration"]) == ("The GPU waits for the host", "3.00 ms")
+    assert (details(page)["Cause"], details(page)["Duration"]) == ("_prepare_inputs", "3.00 ms")
     press(page, "Show its section")
     assert page.locator("tr.chosen").inner_text().split()[:4] == ["_prepare_inputs", "10", "30.0", "ms"]
     assert page.locator(".opened svg[role=img]").count() == 2
@@ -87,7 +87,7 @@ def test_zooming_by_mouse_and_everything_by_keyboard(show):
         page.keyboard.press("Tab")
         if page.evaluate("document.activeElement.className") == "tracks":
             break
-    for key in ["0", "+", *["ArrowDown"] * 8, "Enter"]:
+    for key in ["0", *["ArrowDown"] * 8, "Enter"]:
         page.keyboard.press(key)
     assert page.locator(".detail strong").inner_text() == "load"
     assert {"Category": "user_annotation", "request": str(2**60 + 1)}.items() < details(page).items()

@@ -12,6 +12,7 @@ pub mod optimize;
 pub mod overview;
 pub mod percentiles;
 pub mod sections;
+mod served;
 pub mod serving;
 mod sketch;
 pub mod slow_steps;
@@ -23,3 +24,4 @@ pub mod tracks;
 pub mod workflow;
 
 pub use analyze_result::AnalyzeResult;
+pub use served::Served;

@@ -21,6 +21,8 @@ pub struct LoadOptions {
     /// Load the shapes and data types of all operators' tensors, and not only those of matmuls and attention.
     pub operands: bool,
     pub sequence_numbers: bool,
+    /// Load the grid, the blocks and the resources of each kernel.
+    pub configurations: bool,
     /// Of a recording, only the line timings and the steps are loaded.
     pub only_lines: bool,
     /// Of a recording, only the events in this time are sure to be loaded, and few others are.

@@ -9,7 +9,7 @@ use crate::devices::{DeviceId, Stream};
 use crate::lanes::LaneId;
 use crate::names::NameId;
 use crate::ranges::RangeId;
-use crate::time::Interval;
+use crate::time::{Interval, Time};
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Activity {
@@ -32,6 +32,17 @@ impl Activity {
             number: self.stream,
         }
     }
+}
+
+/// Says how a kernel was launched: its grid, its blocks and their resources.
+///
+/// Only the page asks for these, so they stand apart from the activities. The start and the stream tell whose it is.
+#[derive(Clone, Copy, Debug)]
+pub struct Configuration {
+    pub start: Time,
+    pub stream: Stream,
+    /// This is the text of a JSON object, which many launches share.
+    pub arguments: NameId,
 }
 
 /// Says when and where an activity was submitted.

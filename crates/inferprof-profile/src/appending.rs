@@ -10,6 +10,7 @@ pub struct TableLengths {
     spans: usize,
     pub ranges: usize,
     pub activities: usize,
+    configurations: usize,
     waits: usize,
     marks: usize,
     step_ends: usize,
@@ -23,6 +24,7 @@ impl Profile {
             spans: self.spans.len(),
             ranges: self.ranges.len(),
             activities: self.activities.len(),
+            configurations: self.configurations.len(),
             waits: self.waits.len(),
             marks: self.marks.len(),
             step_ends: self.step_ends.len(),
@@ -41,6 +43,9 @@ impl Profile {
             if let Some(launch) = &mut activity.launch {
                 launch.interval.shift(offset);
             }
+        }
+        for configuration in &mut self.configurations[start.configurations..] {
+            configuration.start = configuration.start + offset;
         }
         for wait in &mut self.waits[start.waits..] {
             wait.interval.shift(offset);

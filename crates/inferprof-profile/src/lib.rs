@@ -35,8 +35,8 @@ mod window;
 mod work;
 
 pub use activities::{
-    Activity, ActivityClass, ActivityKind, Bytes, Collective, CopyDirection, KernelClass, Launch,
-    Memory,
+    Activity, ActivityClass, ActivityKind, Bytes, Collective, Configuration, CopyDirection,
+    KernelClass, Launch, Memory,
 };
 pub use appending::TableLengths;
 pub use devices::{Device, DeviceId, Evidence, Peaks, Stream};

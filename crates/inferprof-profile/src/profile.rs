@@ -1,6 +1,6 @@
 //! The tables of one run.
 
-use crate::activities::Activity;
+use crate::activities::{Activity, Configuration};
 use crate::clues::Clue;
 use crate::devices::{Device, DeviceId};
 use crate::events::{Mark, MetricSample, StepEnd};
@@ -42,6 +42,8 @@ pub struct Profile {
     pub sequence_numbers: Vec<(RangeId, i64)>,
     pub devices: Vec<Device>,
     pub activities: Vec<Activity>,
+    /// These are loaded only on request.
+    pub configurations: Vec<Configuration>,
     pub waits: Vec<Wait>,
     pub gpu_events: Vec<GpuEvent>,
     pub step_ends: Vec<StepEnd>,

@@ -112,7 +112,7 @@ pub enum Warning {
     OperatorsAsSections,
     #[error("the trace has no annotations or NVTX ranges; try inferprof analyze")]
     NoSectionsInTrace,
-    #[error("the line timings are from another run, {run}")]
+    #[error("the line timings of the earlier run {run} are left out; --run {run} shows them")]
     LinesOfAnotherRun { run: String },
     #[error("baseline: {0}")]
     OfBaseline(Box<Warning>),

@@ -1,16 +1,19 @@
 //! Everything that some runs can tell, for the HTML page.
 
-use inferprof_analysis::AnalyzeResult;
 use inferprof_analysis::compare::Comparison;
+use inferprof_analysis::gpu::replay::{Replayer, WhatIf};
 use inferprof_analysis::lines::LineReport;
 use inferprof_analysis::sections::{Samples, SectionReport, Shape};
-use inferprof_analysis::tracks::Tracks;
-use inferprof_formats::{Catalog, StoredRun};
+use inferprof_analysis::slow_steps::Question;
+use inferprof_analysis::tracks::{SectionLinks, Tracks};
+use inferprof_analysis::{AnalyzeResult, Served};
+use inferprof_formats::{Catalog, LoadOptions, StoredRun};
 use inferprof_profile::{Format, Profile, Run, Warning};
 
 use crate::gpu_run::{GpuRequest, GpuRun, Ranks};
+use crate::jobs::with_sections;
 use crate::load::{self, Part};
-use crate::{Error, Observer, Sampling, workflow};
+use crate::{Error, Observer, Sampling, lines, workflow};
 
 /// With more, nearly all slices would be merged to fit the page, and the timeline would take hundreds of megabytes.
 const MOST_SECTIONS_IN_TIMELINE: u64 = 2_000_000;
@@ -38,43 +41,72 @@ pub struct PageResult {
     pub shapes: Vec<Shape>,
     pub analysis: AnalyzeResult,
     pub tracks: Option<Tracks>,
+    pub section_links: SectionLinks,
+    pub served: Served,
+    /// If this is false, the timeline shows a kernel trace, and `served` the recording that it was kept beside.
+    pub served_is_in_timeline: bool,
+    pub what_if: Option<WhatIf>,
     pub lines: Option<LineReport>,
     /// These are the warnings of all parts, each of them once.
     pub warnings: Vec<Warning>,
 }
 
-pub fn answer(request: PageRequest, observer: &dyn Observer) -> Result<PageResult, Error> {
-    let mut catalog = request.catalog;
-    let lines = latest_line_timings(&catalog, observer)?;
-    leave_out_line_profiler(&mut catalog);
+pub fn answer(mut request: PageRequest, observer: &dyn Observer) -> Result<PageResult, Error> {
+    let (lines, lines_warning) = line_timings(&request, observer)?;
+    prepare(&mut request.catalog);
+    let (catalog, sampling) = (&request.catalog, request.sampling);
 
     let wanted = GpuRequest {
         part: Part {
-            window: request.sampling.window,
+            window: sampling.window,
             most_sections: Some(MOST_SECTIONS_IN_TIMELINE),
             subject: Some("the timeline shows"),
         },
         ranks: Ranks::Several,
         ..GpuRequest::default()
     };
-    let run = wanted.latest(&catalog, observer)?;
-    let Studied { analysis, tracks } = study(&run, &catalog, request.shell_arguments, observer)?;
+    let run = wanted.latest(catalog, observer)?;
+    let studied = study(&run, &request, observer)?;
     let profile = run.profile;
+    let recording = recording_beside(&profile, catalog, wanted.part, observer)?;
+    let served_is_in_timeline = recording.is_none();
+    let served = served(recording.as_ref().unwrap_or(&profile), sampling);
+    drop(recording);
+
     let is_workflow_in_files =
-        analysis.workflow.is_some() && workflow::has_file_per_request(&profile);
+        studied.analysis.workflow.is_some() && workflow::has_file_per_request(&profile);
     let is_pooled = request.is_pooled || is_workflow_in_files;
     let first_shown = if is_pooled { 0 } else { catalog.runs.len() - 1 };
     let shown = &catalog.runs[first_shown..];
+    let (samples, profile) = samples_of(shown, profile, sampling, observer)?;
+    let (shapes, _) = samples.shapes(&sampling.filter, request.most_shapes);
+    let sections = SectionReport::new(samples, &sampling.filter);
+    let tracks = studied.tracks.as_ref();
+    let section_links = tracks.map(|tracks| SectionLinks::new(&profile, tracks, &sections));
 
-    let filter = &request.sampling.filter;
-    let samples = samples_of(shown, profile, request.sampling, observer)?;
-    let (shapes, _) = samples.shapes(filter, request.most_shapes);
-    let sections = SectionReport::new(samples, filter);
+    let mut result = PageResult {
+        title: title(shown, &studied.analysis.analysis.run),
+        sections,
+        shapes,
+        analysis: studied.analysis,
+        tracks: studied.tracks,
+        section_links: section_links.unwrap_or_default(),
+        served,
+        served_is_in_timeline,
+        what_if: studied.what_if,
+        lines,
+        warnings: Vec::new(),
+    };
+    result.warnings = warnings(&result, &request, is_pooled);
+    result.warnings.extend(lines_warning);
+    Ok(result)
+}
 
+fn warnings(result: &PageResult, request: &PageRequest, is_pooled: bool) -> Vec<Warning> {
     let mut warnings = Vec::new();
-    add_new(&mut warnings, &analysis.analysis.warnings);
-    add_new(&mut warnings, &sections.warnings);
-    if let Some(lines) = &lines {
+    add_new(&mut warnings, &result.analysis.analysis.warnings);
+    add_new(&mut warnings, &result.sections.warnings);
+    if let Some(lines) = &result.lines {
         add_new(&mut warnings, &lines.warnings);
     }
     if let Some(comparison) = request.comparison {
@@ -82,43 +114,54 @@ pub fn answer(request: PageRequest, observer: &dyn Observer) -> Result<PageResul
     }
     // Such a page makes plain which run it shows.
     if is_pooled || request.comparison.is_some() || request.shows_optimization {
-        let choice = load::choice_of_latest(&catalog);
+        let choice = load::choice_of_latest(&request.catalog);
         warnings.retain(|warning| Some(warning) != choice.as_ref());
     }
-    warnings.extend(
-        lines
-            .as_ref()
-            .and_then(|lines| other_run_warning(&lines.run, shown)),
-    );
-
-    Ok(PageResult {
-        title: title(shown, &analysis.analysis.run),
-        sections,
-        shapes,
-        analysis,
-        tracks,
-        lines,
-        warnings,
-    })
+    warnings
 }
 
-fn latest_line_timings(
-    catalog: &Catalog,
+/// Returns the timings of the latest run or of line_profiler's file. The code may have changed since an earlier
+/// run, so the timings of that only get a warning.
+fn line_timings(
+    request: &PageRequest,
     observer: &dyn Observer,
-) -> Result<Option<LineReport>, Error> {
-    let Some(stored) = catalog.runs.iter().rfind(|stored| stored.has_lines()) else {
-        return Ok(None);
+) -> Result<(Option<LineReport>, Option<Warning>), Error> {
+    let runs = &request.catalog.runs;
+    let Some(stored) = runs.iter().rfind(|stored| stored.has_lines()) else {
+        return Ok((None, None));
     };
+    let latest = runs.iter().rfind(|stored| has_more_than_lines(stored));
+    if has_more_than_lines(stored) && latest.is_some_and(|latest| latest.run.id != stored.run.id) {
+        let run = stored.run.id.clone();
+        return Ok((None, Some(Warning::LinesOfAnotherRun { run })));
+    }
     let profile = load::lines(stored, observer)?;
-    let has_timings = !profile.lines.functions.is_empty();
-    Ok(has_timings.then(|| LineReport::new(&profile)))
+    if profile.lines.functions.is_empty() {
+        return Ok((None, None));
+    }
+    // A phase that has sections need not have line timings.
+    match lines::report_on(profile, &request.sampling.focus) {
+        Err(Error::NotInRun(_)) => Ok((None, None)),
+        report => Ok((Some(report?), None)),
+    }
 }
 
-/// line_profiler's files have nothing but lines, so the rest of the page is about the other runs, if there are any.
-fn leave_out_line_profiler(catalog: &mut Catalog) {
-    let has_more_than_lines = |stored: &StoredRun| stored.run.format != Format::LineProfiler;
+fn has_more_than_lines(stored: &StoredRun) -> bool {
+    stored.run.format != Format::LineProfiler
+}
+
+/// Asks for the arguments that the timeline shows. line_profiler's files have nothing but lines, so the rest of the
+/// page is about the other runs, if there are any.
+fn prepare(catalog: &mut Catalog) {
     if catalog.runs.iter().any(has_more_than_lines) {
         catalog.runs.retain(has_more_than_lines);
+    }
+    for run in &mut catalog.runs {
+        run.set_options(LoadOptions {
+            operands: true,
+            configurations: true,
+            ..LoadOptions::default()
+        });
     }
 }
 
@@ -126,47 +169,84 @@ fn leave_out_line_profiler(catalog: &mut Catalog) {
 struct Studied {
     analysis: AnalyzeResult,
     tracks: Option<Tracks>,
+    what_if: Option<WhatIf>,
 }
 
-fn study(
-    run: &GpuRun,
-    catalog: &Catalog,
-    shell_arguments: String,
-    observer: &dyn Observer,
-) -> Result<Studied, Error> {
+fn study(run: &GpuRun, request: &PageRequest, observer: &dyn Observer) -> Result<Studied, Error> {
     let profile = &run.profile;
     let study = run.study();
     let mut analysis = study.analyse();
-    let tracks = Tracks::new(profile, &study);
-    let workflow = workflow::summarise(profile, catalog, None, &mut analysis.warnings, observer)?;
+    let what_if =
+        Replayer::new(&study).map(|replayer| WhatIf::new(&replayer, analysis.clone(), &[]));
+    let tracks = Tracks::new(profile, &study, analysis.straggler.as_ref());
+    let workflow = workflow::summarise(
+        profile,
+        &request.catalog,
+        None,
+        &mut analysis.warnings,
+        observer,
+    )?;
     let analysis = AnalyzeResult {
         analysis,
         baseline: None,
         lanes: None,
         workflow,
-        inputs: shell_arguments,
+        inputs: request.shell_arguments.clone(),
     };
-    Ok(Studied { analysis, tracks })
+    Ok(Studied {
+        analysis,
+        tracks,
+        what_if,
+    })
 }
 
-/// Gathers the samples of `runs`. If `loaded` is all of them, it is not read again.
+/// Reads the recording, if `in_timeline` is only the kernel trace of a few of its steps.
+fn recording_beside(
+    in_timeline: &Profile,
+    catalog: &Catalog,
+    part: Part,
+    observer: &dyn Observer,
+) -> Result<Option<Profile>, Error> {
+    match catalog.runs.last() {
+        Some(stored) if stored.is_recording() && in_timeline.run.format != Format::Recording => {
+            Ok(Some(load::part(stored, part, observer)?.profile))
+        }
+        _ => Ok(None),
+    }
+}
+
+/// A process that the run lacks is refused when the sections are gathered.
+fn served(profile: &Profile, sampling: &Sampling) -> Served {
+    let processes = sampling.focus.chosen_processes(profile).unwrap_or_default();
+    let question = Question {
+        processes: processes.as_deref(),
+        phase: sampling.focus.phase.as_deref(),
+        ..Question::default()
+    };
+    Served::new(profile, question)
+}
+
+/// Gathers the samples of `runs`. If `loaded` is all of them, it is not read again. It is returned with the sections
+/// that a report gives it.
 fn samples_of(
     runs: &[StoredRun],
     loaded: Profile,
     sampling: &Sampling,
     observer: &dyn Observer,
-) -> Result<Samples, Error> {
+) -> Result<(Samples, Profile), Error> {
     let is_whole = |only: &StoredRun| {
         only.run.id == loaded.run.id && only.files.len() == 1 && !only.is_recording()
     };
-    let whole = matches!(runs, [only] if is_whole(only)).then_some(loaded);
     let skip = sampling.samples_to_skip(&[runs], observer)?.unwrap_or(0);
-    let Some(whole) = whole else {
-        return sampling.gather(runs, skip, observer);
-    };
+    if !matches!(runs, [only] if is_whole(only)) {
+        return Ok((
+            sampling.gather(runs, skip, observer)?,
+            with_sections(loaded),
+        ));
+    }
     let mut samples = Samples::skipping(skip);
-    sampling.add(whole, &mut samples)?;
-    Ok(samples)
+    let profile = sampling.add(loaded, &mut samples)?;
+    Ok((samples, profile))
 }
 
 fn add_new(warnings: &mut Vec<Warning>, more: &[Warning]) {
@@ -175,17 +255,6 @@ fn add_new(warnings: &mut Vec<Warning>, more: &[Warning]) {
             warnings.push(warning.clone());
         }
     }
-}
-
-/// Returns a warning if the line timings come from a recording that the rest of the page does not show.
-fn other_run_warning(timed: &Run, shown: &[StoredRun]) -> Option<Warning> {
-    let is_shown = shown.iter().any(|stored| stored.run.id == timed.id);
-    if is_shown || timed.format != Format::Recording {
-        return None;
-    }
-    Some(Warning::LinesOfAnotherRun {
-        run: timed.to_string(),
-    })
 }
 
 fn title(shown: &[StoredRun], in_timeline: &Run) -> String {

@@ -114,14 +114,15 @@ impl Sampling {
         self.finish_run(run, &outline)
     }
 
-    /// Adds a run that is in memory, and has been cut to the window.
-    pub(crate) fn add(&self, profile: Profile, samples: &mut Samples) -> Result<(), Error> {
+    /// Adds a run that is in memory, and has been cut to the window. Returns it with the sections that counted.
+    pub(crate) fn add(&self, profile: Profile, samples: &mut Samples) -> Result<Profile, Error> {
         let mut profile = with_sections(profile);
         let file = Gatherer::skipping(samples.skip).of_whole(&mut profile, &self.focus);
         let mut run = RunPool::new(samples);
         run.add(file, profile.processes.len());
         run.keep_small();
-        self.finish_run(run, &profile)
+        self.finish_run(run, &profile)?;
+        Ok(profile)
     }
 
     fn finish_run(&self, run: RunPool, outline: &Profile) -> Result<(), Error> {

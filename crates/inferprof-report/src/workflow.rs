@@ -5,6 +5,9 @@ use inferprof_analysis::workflow::{Step, Workflow};
 use crate::document::{Document, Table};
 use crate::units::{count, counted, length, percent, time};
 
+/// The answer names this many steps of the critical path. The table has them all.
+const STEPS_NAMED: usize = 10;
+
 pub fn answer(workflow: &Workflow) -> String {
     let share = |part_ns: f64| percent(part_ns / workflow.run_mean_ns.max(1.0));
     let mut answer = format!(
@@ -15,7 +18,7 @@ pub fn answer(workflow: &Workflow) -> String {
         share(workflow.split.model_ns),
         share(workflow.split.transformation_ns),
         share(workflow.split.orchestration_ns),
-        workflow.critical_path.join(" → ")
+        critical_path(workflow)
     );
     let compiling = length(workflow.compilation_ns);
     answer += &match workflow.compilations {
@@ -27,6 +30,25 @@ pub fn answer(workflow: &Workflow) -> String {
         ),
     };
     answer
+}
+
+fn critical_path(workflow: &Workflow) -> String {
+    let steps = workflow
+        .critical_path
+        .iter()
+        .zip(&workflow.critical_path_repeats);
+    let named = steps
+        .take(STEPS_NAMED)
+        .map(|(name, repeats)| match repeats.round() {
+            ..2.0 => name.clone(),
+            repeats => format!("{name} ({} times)", count(repeats as usize)),
+        });
+    let mut parts: Vec<_> = named.collect();
+    let rest = workflow.critical_path.len() - parts.len();
+    if rest > 0 {
+        parts.push(counted(rest, "more step", "more steps"));
+    }
+    parts.join(" → ")
 }
 
 fn averaged_runs(workflow: &Workflow) -> String {

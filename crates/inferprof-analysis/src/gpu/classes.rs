@@ -33,7 +33,7 @@ pub fn by_class<'a>(activities: impl Iterator<Item = &'a Activity>) -> Vec<Class
     totals
 }
 
-fn class_name(kind: ActivityKind) -> &'static str {
+pub(crate) fn class_name(kind: ActivityKind) -> &'static str {
     let class = match kind {
         ActivityKind::Graph => return "graph",
         ActivityKind::Copy { .. } => return "copy",

@@ -3,7 +3,7 @@
 mod analyse;
 pub mod baseline;
 mod blame;
-mod classes;
+pub(crate) mod classes;
 mod cluster;
 mod collectives;
 mod conclusion;

@@ -84,7 +84,7 @@ impl<'a> Study<'a> {
     }
 
     /// Returns the time from which the times in results count.
-    pub(super) fn origin(&self) -> Time {
+    pub(crate) fn origin(&self) -> Time {
         let origin = self
             .cluster
             .and_then(|cluster| cluster.origin)

@@ -100,7 +100,7 @@ impl Work {
             at_ns: gap.interval.start - origin,
             ns: gap.interval.length(),
             host_ns: gap.host,
-            cause: cause_of(gap, timeline, blame).to_owned(),
+            cause: cause_of(gap, timeline, || main_range(gap, blame)),
             before: timeline.profile.stem(gap.next.name).to_owned(),
         });
         Self {
@@ -120,18 +120,28 @@ impl Work {
     }
 }
 
-fn cause_of<'a>(gap: &Gap, timeline: &Timeline, blame: &Blame<'a>) -> &'a str {
+/// Returns the name of a gap's cause. `main_range` finds the range that has the most of its host time.
+pub(super) fn cause_of<T: From<&'static str>>(
+    gap: &Gap,
+    timeline: &Timeline,
+    main_range: impl FnOnce() -> Option<T>,
+) -> T {
     if gap.host.share_of(gap.interval.length()) >= MAJORITY
-        && let Some(culprit) = blame.main_cause(&IntervalSet::from_iter([gap.interval]))
+        && let Some(range) = main_range()
     {
-        blame.name(culprit.range)
+        range
     } else if !timeline.has_launch_records() {
-        "(no section was open)"
+        "(no section was open)".into()
     } else if gap.next.launch.is_some() {
-        "(launched, but did not start)"
+        "(launched, but did not start)".into()
     } else {
-        "(no launch record)"
+        "(no launch record)".into()
     }
+}
+
+fn main_range(gap: &Gap, blame: &Blame) -> Option<String> {
+    let culprit = blame.main_cause(&IntervalSet::from_iter([gap.interval]))?;
+    Some(blame.name(culprit.range).to_owned())
 }
 
 /// An activity without a launch record had a launch all the same.

@@ -10,10 +10,12 @@ mod class;
 mod classify;
 mod hotspot;
 mod loop_notes;
+mod openers;
 mod options;
 mod pattern;
 mod ranking;
 mod report;
+mod section_places;
 mod spots;
 mod syntax;
 #[cfg(test)]

@@ -9,6 +9,7 @@ use super::body::Body;
 use super::call_graph::CallGraph;
 use super::hotspot::Hotspot;
 use super::loop_notes::{LoopNote, loop_notes};
+use super::openers::{Opener, openers};
 use super::ranking::Ranking;
 use super::thresholds::NOTABLE_MISSED_SHARE;
 
@@ -36,12 +37,15 @@ pub struct FunctionReport {
     pub own: Nanos,
     pub callees: Vec<Callee>,
     pub notes: Vec<LoopNote>,
+    pub(super) openers: Vec<Opener>,
 }
 
 /// A callee is a timed function that one line calls.
 #[derive(Debug)]
 pub struct Callee {
     pub from_line: u32,
+    /// This is its index among the functions, since several may have one name.
+    pub index: usize,
     pub name: String,
 }
 
@@ -77,19 +81,6 @@ impl LineReport {
         functions.filter(|(_, function)| function.calls > 0)
     }
 
-    /// Returns the index of the function that opens a section called `name`, and the line on which it does.
-    /// A decorated function's section has the function's own name, so that is the second choice.
-    pub fn place_of_section(&self, name: &str) -> Option<(usize, u32)> {
-        for (index, function) in self.called_functions() {
-            if let Some(line) = function.line_that_opens(name) {
-                return Some((index, line));
-            }
-        }
-        self.called_functions()
-            .find(|(_, function)| function.is_named(name))
-            .map(|(index, function)| (index, function.timed.line))
-    }
-
     /// Returns whether a run that gives the followed functions their probes from the start would show more.
     pub fn deserves_rerun(&self) -> bool {
         let mut functions = self.functions.iter();
@@ -110,6 +101,7 @@ impl FunctionReport {
             .into_iter()
             .map(|(from_line, callee)| Callee {
                 from_line,
+                index: callee,
                 name: graph.bodies[callee].function.name.clone(),
             });
         Self {
@@ -118,31 +110,13 @@ impl FunctionReport {
             own: body.statements.iter().map(|statement| statement.own).sum(),
             callees: callees.collect(),
             notes: loop_notes(body),
+            openers: openers(body),
         }
     }
 
     /// Returns the time in which the function was suspended.
     pub fn suspended(&self) -> Nanos {
         self.timed.lines.iter().map(|line| line.suspended).sum()
-    }
-
-    /// Returns the first `with` or decorator that has `section` as its first argument.
-    fn line_that_opens(&self, section: &str) -> Option<u32> {
-        let arguments = [format!("(\"{section}\""), format!("('{section}'")];
-        let opens_section = |text: &str| {
-            let starts = ["with ", "async with ", "@"];
-            starts.iter().any(|start| text.starts_with(start))
-                && arguments.iter().any(|argument| text.contains(argument))
-        };
-        let mut lines = self.timed.source_lines();
-        let (line, _) = lines.find(|(_, text)| opens_section(text.trim_start()))?;
-        Some(line)
-    }
-
-    /// A private method also goes by its bare name.
-    fn is_named(&self, name: &str) -> bool {
-        let full_name = &self.timed.name;
-        full_name == name || (name.starts_with('_') && full_name.ends_with(&format!(".{name}")))
     }
 }
 

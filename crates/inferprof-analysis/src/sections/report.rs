@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use inferprof_profile::standard_sections::IDLE;
-use inferprof_profile::{HostOnly, Names, PathId, Paths, Warning};
+use inferprof_profile::{HostOnly, Names, Nanos, PathId, Paths, Warning};
 
 use super::filter::PathFilter;
 use super::metrics::MetricStatistics;
@@ -102,11 +102,27 @@ impl SectionReport {
         names.join("/")
     }
 
-    /// Returns the sections with the largest self time first. Being idle costs nothing, so that is left out.
-    pub fn by_self_time(&self) -> Vec<(PathId, &SectionStatistics)> {
-        let mut ranked: Vec<_> = self.sections().collect();
-        ranked.retain(|&(path, _)| self.name(path) != IDLE);
-        ranked.sort_by_key(|(_, section)| Reverse(section.self_time));
+    /// Visits all paths, also those that were filtered out, each with its parent.
+    pub(crate) fn all_paths(&self) -> impl Iterator<Item = (PathId, PathId)> {
+        self.paths.ids().map(|path| (path, self.paths.parent(path)))
+    }
+
+    /// Visits the name of a section, and then those of the sections around it.
+    pub(crate) fn names_outwards(&self, path: PathId) -> impl Iterator<Item = &str> {
+        self.paths.ancestry(path).map(|part| self.name(part))
+    }
+
+    /// Returns the sections with what each costs itself, the largest first. Being idle costs nothing.
+    pub fn by_own_cost(&self) -> Vec<(PathId, &SectionStatistics, Nanos)> {
+        let mut children_ran = vec![Nanos::ZERO; self.paths.table_len()];
+        for (path, section) in self.sections() {
+            children_ran[self.paths.parent(path).index()] += section.host.total - section.suspended;
+        }
+        let sections = self.sections().filter(|&(path, _)| self.name(path) != IDLE);
+        let mut ranked: Vec<_> = sections
+            .map(|(path, section)| (path, section, section.own_cost(children_ran[path.index()])))
+            .collect();
+        ranked.sort_by_key(|&(.., cost)| Reverse(cost));
         ranked
     }
 
@@ -137,13 +153,18 @@ impl SectionReport {
     ///
     /// The calls of `step()` count first. Without any, `found_in_trace` counts, though only for a single run,
     /// since the trace is of one run. Totals that lack their warm-up belong to no known number of steps.
+    /// Steps of several phases are too unlike to be counted together.
     pub fn step_count(&self, found_in_trace: Option<usize>) -> Option<usize> {
         let recorded: usize = self.runs.iter().map(|run| run.steps).sum();
         let steps = match recorded {
             0 if self.runs.len() == 1 => found_in_trace?,
             _ => recorded,
         };
-        (steps > 1 && self.skip == 0).then_some(steps)
+        let has_one_phase = self
+            .steps
+            .windows(2)
+            .all(|pair| pair[0].phase == pair[1].phase);
+        (steps > 1 && self.skip == 0 && has_one_phase).then_some(steps)
     }
 
     /// Summarises the `sections` that pass `filter`. They are indexed by path.

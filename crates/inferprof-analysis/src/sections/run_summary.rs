@@ -17,7 +17,7 @@ pub struct RunSummary {
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub roles: BTreeSet<Role>,
     pub steps: usize,
-    /// The wall time runs from the start of the first section to the end of the last.
+    /// The wall time runs from the start of the first section to the end of the last. In a trace it covers all events.
     #[serde(rename = "wall_ns")]
     pub wall: Nanos,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -57,12 +57,7 @@ impl RunTally {
     pub(super) fn of(profile: &Profile) -> Self {
         let is_known = profile.run.capabilities.identifies_processes;
         Self {
-            extent: profile
-                .spans
-                .intervals
-                .iter()
-                .copied()
-                .reduce(Interval::hull),
+            extent: extent(profile),
             steps: profile.step_ends.len(),
             busy_processes: if is_known {
                 0
@@ -108,6 +103,20 @@ impl RunSummary {
     pub fn is_traced(&self) -> bool {
         self.gpu_trace.is_some() || self.run.capabilities.traced
     }
+}
+
+/// The sections of a trace may be a few annotations, which say nothing of how long it lasted.
+fn extent(profile: &Profile) -> Option<Interval> {
+    let has_traced_events = !profile.ranges.is_empty() || !profile.activities.is_empty();
+    if has_traced_events && !profile.run.capabilities.identifies_processes {
+        return Some(profile.extent());
+    }
+    profile
+        .spans
+        .intervals
+        .iter()
+        .copied()
+        .reduce(Interval::hull)
 }
 
 /// Counts each process once. A process that was paused has an entry for each stretch of recording.

@@ -45,6 +45,17 @@ impl SectionStatistics {
         })
     }
 
+    /// Returns the self time without the part in which the section was suspended at an `await`.
+    ///
+    /// The suspended time also covers the awaits inside its children, which are no part of the self time. So it is
+    /// taken from the total, as is the time for which the `children_ran`. Children in other tasks run while it is
+    /// suspended, and for their sake no more than the suspended time ever comes off.
+    pub(super) fn own_cost(&self, children_ran: Nanos) -> Nanos {
+        let least = (self.self_time - self.suspended).max(Nanos::ZERO);
+        let left = self.host.total - self.suspended - children_ran;
+        left.min(self.self_time).max(least)
+    }
+
     /// Returns the nanoseconds that the section adds to each of `steps`, if it ran in enough of them.
     pub fn time_per_step(&self, steps: usize) -> Option<f64> {
         let is_regular = self.time.count as f64 >= REGULAR_SHARE_OF_STEPS * steps as f64;

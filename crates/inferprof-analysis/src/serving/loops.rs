@@ -39,6 +39,18 @@ pub fn is_presets(profile: &Profile, span: &Span) -> bool {
     &profile.names[span.category] == PRESET_CATEGORY
 }
 
+/// Returns the number of the first of a thread's steps. It is above zero where a size cap or a window has taken
+/// away those before it.
+pub fn first_number(steps: &[TimedStep]) -> usize {
+    let mut numbered = steps
+        .iter()
+        .enumerate()
+        .filter_map(|(index, step)| Some((index, step.end.usage?.step)));
+    numbered
+        .next()
+        .map_or(0, |(index, number)| (number as usize).saturating_sub(index))
+}
+
 pub type Thread = (ProcessId, i64);
 
 pub fn thread_of(profile: &Profile, lane: LaneId) -> Thread {

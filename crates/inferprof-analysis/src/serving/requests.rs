@@ -29,6 +29,7 @@ pub struct RequestParts<T> {
 #[derive(Clone, Debug)]
 pub struct TimedRequest {
     pub id: String,
+    pub arrived: Time,
     pub time_to_first_token: Option<Nanos>,
     pub end_to_end: Nanos,
     /// There are no parts unless the steps that served it are known.
@@ -123,6 +124,7 @@ impl RequestSamples {
         });
         self.finished.push(TimedRequest {
             id: request.id.clone(),
+            arrived: request.arrived,
             time_to_first_token,
             end_to_end: end - request.arrived,
             parts,
@@ -157,6 +159,20 @@ impl RequestSamples {
             ..self.counts
         })
     }
+}
+
+/// Returns the `most` finished requests that took longest, in the order of their arrival, and how many finished.
+pub fn slowest_requests(profile: &Profile, most: usize) -> (Vec<TimedRequest>, usize) {
+    let mut samples = RequestSamples::default();
+    if !profile.requests.is_empty() {
+        samples.add(profile, &ServingSteps::of(profile));
+    }
+    let mut requests = samples.finished;
+    let finished = requests.len();
+    requests.sort_by_key(|request| Reverse(request.end_to_end));
+    requests.truncate(most);
+    requests.sort_by_key(|request| request.arrived);
+    (requests, finished)
 }
 
 /// Returns the times of one request, if it has finished.

@@ -6,7 +6,7 @@ use inferprof_profile::{Interval, Nanos, PathId, Profile, Span, SpanTime};
 use rustc_hash::FxHashMap;
 
 use crate::interval_set::IntervalSet;
-use crate::serving::loops::{MainLoops, TimedStep, is_presets};
+use crate::serving::loops::{MainLoops, TimedStep, first_number, is_presets};
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct SectionTimes {
@@ -40,7 +40,7 @@ impl<'a> Contents<'a> {
             spans: Vec::new(),
             clues: Vec::new(),
             set_up: Interval::default(),
-            deleted_steps: deleted_before(steps),
+            deleted_steps: first_number(steps),
         };
         let mut all: Vec<_> = loops
             .all
@@ -167,14 +167,4 @@ impl<'a> Contents<'a> {
         idle.map(|span| span.interval.overlap(self.steps[step].interval).length())
             .sum()
     }
-}
-
-fn deleted_before(steps: &[TimedStep]) -> usize {
-    let mut numbered = steps
-        .iter()
-        .enumerate()
-        .filter_map(|(index, step)| Some((index, step.end.usage?.step)));
-    numbered
-        .next()
-        .map_or(0, |(index, number)| (number as usize).saturating_sub(index))
 }

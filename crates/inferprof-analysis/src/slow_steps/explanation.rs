@@ -170,7 +170,7 @@ impl Explanation {
 }
 
 impl Question<'_> {
-    fn is_about(&self, process: usize, phase: &str) -> bool {
+    pub(super) fn is_about(&self, process: usize, phase: &str) -> bool {
         self.processes.is_none_or(|is_asked| is_asked[process])
             && self
                 .phase

@@ -4,6 +4,7 @@
 //! [`LoadFit`] and [`Case`], from its recent ones.
 
 mod cause;
+mod chart;
 mod contents;
 mod creep;
 mod diagnosis;
@@ -21,6 +22,7 @@ mod tests;
 mod thresholds;
 
 pub use cause::{Cause, Diagnosis, Evidence};
+pub use chart::{ChartedStep, StepChart};
 pub use creep::Creep;
 pub use diagnosis::Case;
 pub use explanation::{CauseGroup, Explanation, Question};

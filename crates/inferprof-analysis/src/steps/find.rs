@@ -19,11 +19,26 @@ pub fn find_steps(
         Some(timeline) => on_device(timeline, pattern)?,
         None => marked::find(profile, None, pattern)?,
     };
+    mark_each_phase(&mut steps, timeline);
+    Some(steps)
+}
+
+/// Returns the steps between one thread's calls of `step()`, each given with its phase.
+pub fn with_warm_up<'a>(calls: impl Iterator<Item = (Interval, &'a str)>) -> Vec<Step> {
+    let all = calls.map(|(interval, phase)| Step::new(interval, phase.to_owned()));
+    let mut steps = Steps {
+        source: StepSource::StepCalls,
+        all: all.collect(),
+    };
+    mark_each_phase(&mut steps, None);
+    steps.all
+}
+
+fn mark_each_phase(steps: &mut Steps, timeline: Option<&Timeline>) {
     for phase in steps.phases() {
         let of_phase = steps.all.iter_mut().filter(|step| step.phase == phase);
         mark_warm_up(&mut of_phase.collect::<Vec<_>>(), timeline);
     }
-    Some(steps)
 }
 
 fn on_device(timeline: &Timeline, pattern: Option<&Regex>) -> Option<Steps> {

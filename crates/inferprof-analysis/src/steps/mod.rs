@@ -13,5 +13,5 @@ mod tests;
 mod thresholds;
 mod warm_up;
 
-pub use find::find_steps;
+pub use find::{find_steps, with_warm_up};
 pub use step::{Step, StepSource, Steps};

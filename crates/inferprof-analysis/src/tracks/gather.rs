@@ -1,114 +1,140 @@
-//! Collects the tracks, and fills those of the steps and of each device.
+//! Collects the tracks, and chooses those that the page has room for.
 
-use std::collections::BTreeMap;
+use std::cmp::Reverse;
 
-use inferprof_profile::{NameId, Names, Profile};
+use inferprof_profile::ProcessId;
+use rustc_hash::FxHashMap;
+use serde::Serialize;
 
-use super::labels::{Descriptions, Detail, Kind, Label, LabelKey};
+use super::labels::Descriptions;
 use super::rows::Item;
-use crate::gpu::moments::{IdleCause, IdleTime};
-use crate::steps::Step;
 
-/// This is a track whose items are not yet in rows.
-pub struct Unstacked {
+/// With more tracks, the page would be slow to open. A straggler may have as many again.
+const MOST_TRACKS: usize = 120;
+
+/// The names of the last six are also those of their tracks.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+pub enum TrackKind {
+    Steps,
+    /// Its first row has the whole gaps, and its second their parts.
+    Idle,
+    Stream,
+    Sections,
+    Marks,
+    Modules,
+    Operators,
+    Driver,
+    Python,
+}
+
+/// The tracks with one owner belong together.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Owner {
+    /// The analysis calls the device by this id.
+    Device(String),
+    /// This numbers a thread, a task, or those that share a track.
+    Place(usize),
+    /// This numbers a thread that has steps.
+    Loop(usize),
+}
+
+/// Says how much a track matters to the answer. Those that matter most come first.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Standing {
+    Straggler,
+    DecidesVerdict,
+    #[default]
+    Other,
+}
+
+#[derive(Clone)]
+pub struct Heading {
+    /// This names the device, or the thread or task.
     pub group: String,
     pub name: String,
-    pub items: Vec<Item>,
+    pub kind: TrackKind,
+    pub owner: Owner,
+    /// The first slice of a track of steps has this number.
+    pub first_step: usize,
+}
+
+impl Heading {
+    pub(super) fn new(group: &str, name: String, kind: TrackKind, owner: Owner) -> Self {
+        Self {
+            group: group.into(),
+            name,
+            kind,
+            owner,
+            first_step: 0,
+        }
+    }
+}
+
+pub enum Items {
+    Unstacked(Vec<Item>),
+    InRows(Vec<Vec<Item>>),
+}
+
+impl Items {
+    pub fn len(&self) -> usize {
+        match self {
+            Self::Unstacked(items) => items.len(),
+            Self::InRows(rows) => rows.iter().map(Vec::len).sum(),
+        }
+    }
+}
+
+pub struct GatheredTrack {
+    pub heading: Heading,
+    pub standing: Standing,
+    pub items: Items,
 }
 
 #[derive(Default)]
 pub struct Gathered {
     pub descriptions: Descriptions,
-    pub tracks: Vec<Unstacked>,
+    pub tracks: Vec<GatheredTrack>,
+    pub left_out: usize,
+    standings: FxHashMap<ProcessId, Standing>,
 }
 
 impl Gathered {
-    pub fn add_track(&mut self, group: &str, name: String, items: Vec<Item>) {
-        if !items.is_empty() {
-            self.tracks.push(Unstacked {
-                group: group.into(),
-                name,
+    pub fn add_track(&mut self, heading: Heading, standing: Standing, items: Items) {
+        if items.len() > 0 {
+            self.tracks.push(GatheredTrack {
+                heading,
+                standing,
                 items,
             });
         }
     }
 
-    pub fn add_steps(&mut self, steps: &[Step]) {
-        let mut phases = Names::default();
-        let mut items = Vec::new();
-        for step in steps {
-            let kind = if step.is_warm_up {
-                Kind::WarmUp
-            } else {
-                Kind::Step
-            };
-            let name = match step.phase.as_str() {
-                "" if step.is_warm_up => "warm-up",
-                "" => "step",
-                phase => phase,
-            };
-            let key = LabelKey {
-                kind,
-                index: phases.intern(name).index(),
-                category: NameId::EMPTY,
-            };
-            items.push(Item {
-                interval: step.window,
-                label: self.descriptions.label(key, || Label::new(name, kind)),
-                detail: None,
-            });
-        }
-        self.add_track("", "Steps".into(), items);
+    pub fn raise(&mut self, process: ProcessId, standing: Standing) {
+        let known = self.standings.entry(process).or_default();
+        *known = standing.min(*known);
     }
 
-    pub fn add_device(&mut self, profile: &Profile, idle: IdleTime) {
-        let group = format!("GPU {}", idle.id);
-        let labels = &mut self.descriptions.labels;
-        let first_label = labels.len();
-        labels.extend(idle.causes.into_iter().map(label_of_cause));
-        let gaps = idle.pieces.into_iter().map(|piece| Item {
-            interval: piece.interval,
-            label: (first_label + piece.cause) as u32,
-            detail: None,
+    pub fn standing_of(&self, process: ProcessId) -> Standing {
+        self.standings.get(&process).copied().unwrap_or_default()
+    }
+
+    /// Leaves out the tracks past the limit, and puts those that matter most at the top, under the steps.
+    pub fn choose(&mut self) {
+        let mut tracks: Vec<_> = self.tracks.drain(..).enumerate().collect();
+        tracks.sort_by_key(|(_, track)| {
+            let is_overview = matches!(track.heading.kind, TrackKind::Steps | TrackKind::Idle);
+            (track.standing, !is_overview, Reverse(track.items.len()))
         });
-        self.add_track(&group, "Idle".into(), gaps.collect());
-
-        let mut streams = BTreeMap::<_, Vec<Item>>::new();
-        for activity in &profile.activities {
-            if activity.device != idle.device {
-                continue;
-            }
-            let kind = if activity.kind.runs_kernels() {
-                Kind::Kernel
-            } else {
-                Kind::Copy
-            };
-            let bytes = activity.kind.bytes();
-            let detail = Detail {
-                bytes: (bytes > 0).then_some(bytes),
-                ..Detail::default()
-            };
-            streams.entry(activity.stream).or_default().push(Item {
-                interval: activity.interval,
-                label: self
-                    .descriptions
-                    .label_of_name(profile, activity.name, kind),
-                detail: self.descriptions.detail(detail),
-            });
-        }
-        for (stream, items) in streams {
-            self.add_track(&group, format!("Stream {stream}"), items);
-        }
-    }
-}
-
-fn label_of_cause(cause: IdleCause) -> Label {
-    match cause {
-        IdleCause::Host { range, section } => Label {
-            path: section,
-            ..Label::new(&range, Kind::HostGap)
-        },
-        IdleCause::Queued => Label::new("launched, about to start", Kind::QueuedGap),
-        IdleCause::Unexplained => Label::new("unexplained", Kind::UnexplainedGap),
+        let stragglers = tracks.partition_point(|(_, track)| track.standing == Standing::Straggler);
+        let room = MOST_TRACKS + stragglers.min(MOST_TRACKS);
+        self.left_out += tracks.len().saturating_sub(room);
+        tracks.truncate(room);
+        tracks.sort_by_key(|(position, track)| {
+            let standing = (!track.heading.group.is_empty()).then_some(track.standing);
+            (standing, *position)
+        });
+        self.tracks
+            .extend(tracks.into_iter().map(|(_, track)| track));
     }
 }

@@ -46,8 +46,10 @@ pub struct Workflow {
     pub compilations: usize,
     pub compilation_ns: Nanos,
     pub split: Split,
-    /// This is the most common critical path.
+    /// This is the most common critical path. A step in a loop is named once, where it first ran.
     pub critical_path: Vec<String>,
+    /// Each of those steps is on the path this many times, in the mean over the runs that took it.
+    pub critical_path_repeats: Vec<f64>,
     /// The steps are in the order in which they first ran.
     pub steps: Vec<Step>,
     pub kinds_are_guessed: bool,

@@ -20,10 +20,11 @@ impl Workflows {
         if runs.is_empty() {
             runs.extend(&self.executions);
         }
-        let critical_path = most_common_path(&runs)?;
+        let (critical_path, critical_path_repeats) = most_common_path(&runs)?;
         let mut lengths: Vec<_> = runs.iter().map(|run| run.length).collect();
         let run_mean_ns = mean(lengths.iter().copied(), runs.len());
         let [run_p50_ns] = percentiles(&mut lengths, [0.5]);
+        let critical_runs = count_critical_runs(&runs);
         let steps = group_by_name(&runs).into_iter();
         Some(Workflow {
             runs: self.executions.len(),
@@ -34,8 +35,9 @@ impl Workflows {
             compilation_ns: self.compilation,
             split: split(&runs, run_mean_ns),
             critical_path,
+            critical_path_repeats,
             steps: steps
-                .map(|same| summarise_step(&same, runs.len()))
+                .map(|same| summarise_step(&same, runs.len(), &critical_runs))
                 .collect(),
             kinds_are_guessed: self.kinds_are_guessed,
         })
@@ -50,14 +52,44 @@ fn critical_steps(run: &Execution) -> impl Iterator<Item = &StepRun> {
     run.steps.iter().filter(|step| step.is_critical)
 }
 
-fn most_common_path(runs: &[&Execution]) -> Option<Vec<String>> {
-    let mut counts = BTreeMap::<Vec<&String>, usize>::new();
-    for run in runs {
-        let path = critical_steps(run).map(|step| &step.name).collect();
-        *counts.entry(path).or_default() += 1;
+/// Returns each step of the critical path once, with how often it is on it.
+fn folded_path(run: &Execution) -> (Vec<&str>, Vec<usize>) {
+    let mut names = Vec::new();
+    let mut repeats = BTreeMap::<&str, usize>::new();
+    for step in critical_steps(run) {
+        let count = repeats.entry(&step.name).or_default();
+        if *count == 0 {
+            names.push(step.name.as_str());
+        }
+        *count += 1;
     }
-    let (path, _) = counts.into_iter().max_by_key(|(_, count)| *count)?;
-    Some(path.into_iter().cloned().collect())
+    let repeats = names.iter().map(|name| repeats[name]).collect();
+    (names, repeats)
+}
+
+/// Runs that differ only in the rounds of a loop took the same path.
+fn most_common_path(runs: &[&Execution]) -> Option<(Vec<String>, Vec<f64>)> {
+    let mut by_path = BTreeMap::<_, Vec<_>>::new();
+    for run in runs {
+        let (names, repeats) = folded_path(run);
+        by_path.entry(names).or_default().push(repeats);
+    }
+    let (names, runs) = by_path.into_iter().max_by_key(|(_, runs)| runs.len())?;
+    let mean_repeats = |position: usize| {
+        let all: usize = runs.iter().map(|repeats| repeats[position]).sum();
+        all as f64 / runs.len() as f64
+    };
+    let repeats = (0..names.len()).map(mean_repeats).collect();
+    Some((names.into_iter().map(str::to_owned).collect(), repeats))
+}
+
+/// Counts, for each step, the runs that have it on their critical path.
+fn count_critical_runs<'a>(runs: &[&'a Execution]) -> BTreeMap<&'a str, usize> {
+    let mut counts = BTreeMap::new();
+    for name in runs.iter().flat_map(|run| folded_path(run).0) {
+        *counts.entry(name).or_default() += 1;
+    }
+    counts
 }
 
 /// The groups are in the order in which their steps first ran.
@@ -74,8 +106,9 @@ fn group_by_name<'a>(runs: &[&'a Execution]) -> Vec<Vec<&'a StepRun>> {
     groups
 }
 
-fn summarise_step(same: &[&StepRun], runs: usize) -> Step {
+fn summarise_step(same: &[&StepRun], runs: usize, critical_runs: &BTreeMap<&str, usize>) -> Step {
     let count = same.len();
+    let critical_runs = critical_runs.get(same[0].name.as_str());
     let mut lengths: Vec<_> = same.iter().map(|step| step.length).collect();
     let [p50_ns, max_ns] = percentiles(&mut lengths, [0.5, 1.0]);
     let critical: Vec<_> = same.iter().filter(|step| step.is_critical).collect();
@@ -87,8 +120,7 @@ fn summarise_step(same: &[&StepRun], runs: usize) -> Step {
         p50_ns,
         max_ns,
         code_mean_ns: mean(same.iter().map(|step| step.code), count),
-        // A step can run several times in one run.
-        critical_share: (critical.len() as f64 / runs as f64).min(1.0),
+        critical_share: critical_runs.map_or(0.0, |&count| count as f64 / runs as f64),
         critical_ns: mean(critical.iter().map(|step| step.length), runs),
     }
 }

@@ -63,3 +63,33 @@ fn a_failed_run_is_counted_and_left_out() {
     assert_eq!((workflow.runs, workflow.failed_runs), (2, 1));
     assert_eq!(workflow.steps[0].count, 1);
 }
+
+#[test]
+fn a_step_in_a_loop_is_named_once_and_counts_once_for_its_run() {
+    let mut trace = two_runs();
+    add(&mut trace, "request", Category::Request, 2000, 2100);
+    add(&mut trace, "request", Category::Request, 3000, 3100);
+    add(&mut trace, "request", Category::Request, 4000, 4100);
+    for (run, rounds) in [(2000, 2), (3000, 3), (4000, 7)] {
+        for start in (0..rounds).map(|round| run + 10 * round) {
+            add(
+                &mut trace,
+                "request/crop",
+                Category::Transform,
+                start,
+                start + 4,
+            );
+            add(
+                &mut trace,
+                "request/read",
+                Category::Model,
+                start + 5,
+                start + 9,
+            );
+        }
+    }
+    let workflow = summary(&trace);
+    assert_eq!(workflow.critical_path, ["crop", "read"]);
+    assert_eq!(workflow.critical_path_repeats, [4.0, 4.0]);
+    assert_eq!(workflow.steps[2].critical_share, 0.6);
+}

@@ -175,6 +175,9 @@ impl<'a> Events<'a> {
                     interval,
                     ..activity
                 };
+                if self.builder.options.configurations {
+                    activities::add_configuration(&mut self.builder.profile, event, &activity);
+                }
                 self.correlations
                     .add_activity(&mut self.builder.profile, activity, correlation);
             }

@@ -1,6 +1,7 @@
 //! Nsight Systems: its SQLite export, or a report that its own command can export.
 
 mod activities;
+mod configurations;
 mod devices;
 mod files;
 mod ids;

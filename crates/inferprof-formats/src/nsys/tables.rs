@@ -7,7 +7,7 @@ use super::devices::Devices;
 use super::ids::{Correlation, correlation, pid_without_machine, thread};
 use super::nvtx::{NvtxEvent, NvtxEvents};
 use super::strings::Strings;
-use super::{activities, synchronisation};
+use super::{activities, configurations, synchronisation};
 use crate::builder::ProfileBuilder;
 use crate::classify::without_version;
 use crate::correlations::Correlations;
@@ -42,6 +42,9 @@ pub fn read(
         &mut file_ids,
         &mut correlations,
     )?;
+    if builder.options.configurations {
+        configurations::read(database, &devices, profile, &mut file_ids)?;
+    }
     synchronisation::read(database, &devices, &mut correlations.waits)?;
 
     let mut host = HostTables {

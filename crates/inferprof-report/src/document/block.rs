@@ -3,6 +3,7 @@
 use serde::Serialize;
 
 use super::table::Table;
+use super::target::Target;
 use crate::escape;
 
 const TEXT_COLUMNS: usize = 100;
@@ -38,6 +39,8 @@ pub(crate) enum HtmlBlock {
         /// For the script, a column is a pair: its title, and whether it holds text.
         columns: Vec<(String, bool)>,
         rows: Vec<Vec<String>>,
+        #[serde(skip)]
+        targets: Vec<Option<Target>>,
     },
     Code {
         language: &'static str,
@@ -93,12 +96,17 @@ impl Block {
             Self::Paragraph { text, .. } => HtmlBlock::Paragraphs {
                 paragraphs: vec![text.clone()],
             },
-            Self::Table(Table { columns, rows }) => HtmlBlock::Table {
+            Self::Table(Table {
+                columns,
+                rows,
+                targets,
+            }) => HtmlBlock::Table {
                 columns: columns
                     .iter()
                     .map(|column| (column.title.clone(), column.is_text))
                     .collect(),
                 rows: rows.clone(),
+                targets: targets.clone(),
             },
             Self::Code { language, text } => HtmlBlock::Code {
                 language,

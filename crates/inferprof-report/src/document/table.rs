@@ -2,6 +2,7 @@
 
 use comfy_table::{CellAlignment, presets};
 
+use super::target::Target;
 use crate::escape;
 
 /// In a terminal, a longer cell is shortened.
@@ -16,6 +17,7 @@ pub(super) struct Column {
 pub struct Table {
     pub(super) columns: Vec<Column>,
     pub(super) rows: Vec<Vec<String>>,
+    pub(super) targets: Vec<Option<Target>>,
 }
 
 impl Table {
@@ -28,6 +30,7 @@ impl Table {
         Self {
             columns: columns.collect(),
             rows: Vec::new(),
+            targets: Vec::new(),
         }
     }
 
@@ -53,6 +56,12 @@ impl Table {
         for row in rows {
             self.push(row);
         }
+        self
+    }
+
+    /// Says what each row is about, in their order.
+    pub fn leading_to(mut self, targets: impl IntoIterator<Item = Option<Target>>) -> Self {
+        self.targets.extend(targets);
         self
     }
 

@@ -8,3 +8,4 @@ mod words;
 pub use json::write_json;
 pub use page::page;
 pub(crate) use page::steps_table;
+pub(crate) use words::{OUTSIDE_SECTIONS, answer, evidence, place, process};

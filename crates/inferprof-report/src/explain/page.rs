@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use inferprof_analysis::slow_steps::{CauseGroup, Explanation, JudgedStep};
 
 use super::words::{self, OUTSIDE_SECTIONS};
-use crate::document::{Document, Table};
+use crate::document::{Document, Table, Target};
 use crate::units::{count, counted, length, percent};
 
 const SECTIONS_SHOWN: usize = 8;
@@ -144,5 +144,11 @@ pub fn steps_table<'a>(
     let headers = [
         "Step", "At", "Took", "Expected", "Section", "Cause", "Where",
     ];
-    Table::new(&headers).ending_in_text().rows(steps.map(row))
+    let steps = Vec::from_iter(steps);
+    let targets = steps.iter().map(|step| {
+        let (lane, interval) = (step.lane, step.interval);
+        Some(Target::Step { lane, interval })
+    });
+    let table = Table::new(&headers).ending_in_text().leading_to(targets);
+    table.rows(steps.into_iter().map(row))
 }

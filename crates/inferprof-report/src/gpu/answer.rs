@@ -62,6 +62,22 @@ pub fn answer(analysis: &Analysis) -> String {
     sentences.join(" ")
 }
 
+/// Returns the words that say over which time, and of which device, the headline's figures are.
+pub fn scope(analysis: &Analysis) -> String {
+    let time = match &analysis.steps {
+        Some(steps) if steps.count() > 1 => {
+            counted(steps.steady.count, "steady step", "steady steps")
+        }
+        _ => "the whole trace".to_owned(),
+    };
+    match &analysis.headline {
+        Some(headline) if analysis.devices.len() > 1 => {
+            format!("over {time} of GPU {}", headline.device)
+        }
+        _ => format!("over {time}"),
+    }
+}
+
 fn shares(analysis: &Analysis, headline: &Headline) -> String {
     let scope = match &analysis.steps {
         Some(steps) if steps.source == StepSource::SinglePass => {

@@ -3,12 +3,15 @@
 use inferprof_analysis::gpu::{Analysis, Balance, Headline, OperatorEfficiency, TreeRow};
 use inferprof_profile::{Evidence, Nanos};
 
-use crate::document::{Document, Table};
+use super::answer::scope;
+use crate::document::{Document, Table, Target};
 use crate::escape::shorten;
 use crate::units::{bytes, count, counted, length, percent, three_digits};
 
 /// The tables of gaps and of kernels have this many rows.
 const LISTED: usize = 5;
+/// As many causes are named as the HTML page has cards.
+const CAUSES_NAMED: usize = 3;
 const TREE_ROWS: usize = 24;
 /// A range with a smaller share gets no row in the tree.
 const LEAST_TREE_SHARE: f64 = 0.01;
@@ -18,32 +21,61 @@ const DEEPEST_INDENT: usize = 12;
 /// A bar that stands for all the idle time has this many letters.
 const BAR_LETTERS: f64 = 30.0;
 
-pub fn add_evidence(page: &mut Document, analysis: &Analysis, headline: &Headline) {
-    let mut heading =
-        "What the host did while the GPU waited (exposed) and worked (hidden)".to_owned();
-    if analysis
-        .steps
-        .as_ref()
-        .is_some_and(|steps| steps.warm_up.is_some())
-    {
-        heading += ", in the steady steps";
-    }
+pub fn add_waits(page: &mut Document, analysis: &Analysis, headline: &Headline) {
+    let scope = scope(analysis);
     page.table(
-        &heading,
+        &format!("What the host did while the GPU waited (exposed) and worked (hidden), {scope}"),
         tree(&headline.attribution.host_tree, &headline.balance),
     );
-    page.table("Longest gaps", longest_gaps(headline));
-    page.table("Gaps by length", gaps_by_length(headline));
-    if headline.evidence == Evidence::Launches {
-        page.table("GPU time by class", classes(headline));
-        page.table("Top kernels", top_kernels(headline));
-        page.table(
+    if let Some(causes) = largest_causes(headline) {
+        page.paragraph(0, causes);
+    }
+    page.table(&format!("Longest gaps, {scope}"), longest_gaps(headline));
+    page.table(
+        &format!("Gaps by length, {scope}"),
+        gaps_by_length(headline),
+    );
+}
+
+/// The page is empty unless single kernels were recorded.
+pub fn kernels_page(analysis: &Analysis) -> Document {
+    let mut page = Document::default();
+    let headline = analysis.headline.as_ref();
+    let Some(headline) = headline.filter(|found| found.evidence == Evidence::Launches) else {
+        return page;
+    };
+    for (title, table) in [
+        ("GPU time by class", classes(headline)),
+        ("Top kernels", top_kernels(headline)),
+        (
             "Top matmul and attention operators",
             top_operators(headline),
-        );
-        page.table("Copies", copies(headline));
-        page.lines(closing_lines(analysis, headline));
+        ),
+        ("Copies", copies(headline)),
+    ] {
+        page.table(&format!("{title}, {}", scope(analysis)), table);
     }
+    page.lines(closing_lines(analysis, headline));
+    page
+}
+
+/// A row of the tree includes the rows inside it, and a range may have several. These shares add up.
+fn largest_causes(headline: &Headline) -> Option<String> {
+    let ranges = headline.attribution.host_by_range.iter().take(CAUSES_NAMED);
+    let causes = Vec::from_iter(ranges.map(|range| {
+        let share = percent(range.ns.share_of(headline.balance.host_ns));
+        format!(
+            "{} {share} ({})",
+            shorten(&range.name, 56),
+            length(range.ns)
+        )
+    }));
+    (!causes.is_empty()).then(|| {
+        format!(
+            "Of the wait, by the innermost range: {}.",
+            causes.join(", ")
+        )
+    })
 }
 
 /// Shows the largest rows. A row is never larger than the one that it is in, so these still form a tree.
@@ -59,6 +91,10 @@ fn tree(rows: &[TreeRow], balance: &Balance) -> Table {
     let least = first_left_out.max(LEAST_TREE_SHARE);
 
     let shown = rows.iter().filter(|row| size(row) > least);
+    let targets = shown.clone().map(|TreeRow { range, .. }| {
+        let (name, level) = (range.name.clone(), range.kind);
+        level.map(|_| Target::Ranges { name, level })
+    });
     let cells = shown.map(|TreeRow { depth, range }| {
         let indent = "  ".repeat(DEEPEST_INDENT.min(*depth));
         [
@@ -72,10 +108,15 @@ fn tree(rows: &[TreeRow], balance: &Balance) -> Table {
     Table::new(&["Range", "Exposed", "Share", "Hidden", "Kind"])
         .ending_in_text()
         .rows(cells)
+        .leading_to(targets)
 }
 
 fn longest_gaps(headline: &Headline) -> Table {
     let gaps = headline.work.longest_gaps.iter().take(LISTED);
+    let targets = gaps.clone().map(|gap| {
+        let (at, length) = (gap.at_ns, gap.ns);
+        Some(Target::Gap { at, length })
+    });
     let rows = gaps.map(|gap| {
         [
             shorten(&gap.cause, 48),
@@ -87,6 +128,7 @@ fn longest_gaps(headline: &Headline) -> Table {
     Table::new(&["Cause", "Length", "At", "Before"])
         .ending_in_text()
         .rows(rows)
+        .leading_to(targets)
 }
 
 fn gaps_by_length(headline: &Headline) -> Table {
@@ -107,7 +149,11 @@ fn gaps_by_length(headline: &Headline) -> Table {
 }
 
 fn classes(headline: &Headline) -> Table {
-    let rows = headline.work.kernel_classes.iter().map(|total| {
+    let classes = headline.work.kernel_classes.iter();
+    let targets = classes
+        .clone()
+        .map(|total| Some(Target::Class(total.class.clone())));
+    let rows = classes.map(|total| {
         [
             total.class.to_owned(),
             count(total.count),
@@ -115,7 +161,9 @@ fn classes(headline: &Headline) -> Table {
             percent(total.ns.share_of(headline.balance.busy_ns)),
         ]
     });
-    Table::new(&["Class", "Count", "Total", "Of busy"]).rows(rows)
+    Table::new(&["Class", "Count", "Total", "Of busy"])
+        .rows(rows)
+        .leading_to(targets)
 }
 
 fn top_operators(headline: &Headline) -> Table {
@@ -155,6 +203,9 @@ fn describe_operator(operator: &OperatorEfficiency) -> String {
 
 fn top_kernels(headline: &Headline) -> Table {
     let kernels = headline.work.top_kernels.iter().take(LISTED);
+    let targets = kernels
+        .clone()
+        .map(|kernel| Some(Target::Kernels(kernel.name.clone())));
     let rows = kernels.map(|kernel| {
         [
             kernel.stem.clone(),
@@ -163,7 +214,9 @@ fn top_kernels(headline: &Headline) -> Table {
             percent(kernel.ns.share_of(headline.balance.busy_ns)),
         ]
     });
-    Table::new(&["Kernel", "Count", "Total", "Of busy"]).rows(rows)
+    Table::new(&["Kernel", "Count", "Total", "Of busy"])
+        .rows(rows)
+        .leading_to(targets)
 }
 
 fn copies(headline: &Headline) -> Table {

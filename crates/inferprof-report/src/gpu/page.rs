@@ -5,7 +5,7 @@ use inferprof_analysis::gpu::{Analysis, Basis, Finding, Straggler};
 
 use super::answer::{answer, times, unlisted_qualification};
 use super::baseline::add_baseline;
-use super::evidence::add_evidence;
+use super::evidence::{add_waits, kernels_page};
 use super::findings::word;
 use super::next::next_command;
 use super::tables::{add_steps, collectives_table, devices_table};
@@ -20,6 +20,11 @@ pub fn page(result: &AnalyzeResult) -> Document {
         page.paragraph(0, qualification);
     }
     page.append(evidence_page(result));
+    page.append(kernels_page(&result.analysis));
+    if let Some(lanes) = &result.lanes {
+        let totals = timeline::totals(&lanes.totals).join(", ");
+        page.lines([format!("Timeline: {totals}")]);
+    }
     let next = next_command(result.next_action(), result);
     page.lines([format!("{}:", next.purpose), format!("  {}", next.command)]);
     page
@@ -45,11 +50,7 @@ pub fn evidence_page(result: &AnalyzeResult) -> Document {
     page.lines(analysis.straggler.as_ref().map(describe_straggler));
     add_steps(&mut page, analysis);
     if let Some(headline) = &analysis.headline {
-        add_evidence(&mut page, analysis, headline);
-    }
-    if let Some(lanes) = &result.lanes {
-        let totals = timeline::totals(&lanes.totals).join(", ");
-        page.lines([format!("Timeline: {totals}")]);
+        add_waits(&mut page, analysis, headline);
     }
     page
 }
@@ -76,7 +77,7 @@ fn add_finding(page: &mut Document, number: usize, finding: &Finding, analysis: 
     );
 }
 
-fn describe_straggler(straggler: &Straggler) -> String {
+pub fn describe_straggler(straggler: &Straggler) -> String {
     let Straggler {
         device,
         last_in,

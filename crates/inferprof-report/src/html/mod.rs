@@ -1,8 +1,13 @@
 //! The one page that shows it all. Its script gets the results as JSON and puts every name in as a text node.
 
 mod answer;
+mod details;
+mod lines;
+mod links;
 mod page;
+mod requests;
 mod sections;
+mod steps;
 mod timeline;
 mod write;
 

@@ -2,13 +2,15 @@
 
 use std::collections::BTreeMap;
 
-use inferprof_analysis::sections::{Clock, SectionRow, SectionStatistics, Shape};
+use inferprof_analysis::sections::{Clock, SectionReport, SectionRow, SectionStatistics, Shape};
+use inferprof_analysis::tracks::LongestCall;
 use inferprof_profile::Nanos;
 use serde::Serialize;
 
+use super::links::{Link, Linker};
 use super::page::Page;
 use crate::document::HtmlBlock;
-use crate::sections::extras_page;
+use crate::sections::{caveats, extras_page};
 use crate::units::count;
 
 /// More sections would make the page slow to open.
@@ -32,6 +34,16 @@ struct Row<'a> {
     shape: Option<Charts<'a>>,
     /// For the script, a place is a pair: the index of a function, and a line.
     lines: Option<(usize, u32)>,
+    longest: Option<Longest>,
+}
+
+/// This is a section's longest call in the timeline.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Longest {
+    link: Link,
+    time: Nanos,
+    is_maximum: bool,
 }
 
 /// All times are in nanoseconds.
@@ -43,6 +55,7 @@ struct Figures {
     total: Nanos,
     #[serde(rename = "self")]
     self_time: Nanos,
+    suspended: Option<Nanos>,
     per_step: Option<f64>,
     mean: f64,
     p50: f64,
@@ -61,53 +74,66 @@ struct Charts<'a> {
 }
 
 impl<'a> SectionTree<'a> {
-    /// Returns the tree, unless the page has no sections.
-    pub fn of(page: &'a Page) -> Option<Self> {
+    /// Returns the tree of the rows that are `shown`, unless there are none.
+    pub fn of(linker: &Linker<'a>, shown: &[&SectionRow]) -> Option<Self> {
+        let page = linker.page;
         let report = &page.sections;
-        if report.rows.is_empty() {
+        if shown.is_empty() {
             return None;
         }
         let steps = report.step_count(steps_in_trace(page));
         let shapes = page.shapes.iter();
         let shapes: BTreeMap<_, _> = shapes.map(|shape| (shape.path.as_str(), shape)).collect();
-        let row = |row: &SectionRow| {
-            let name = report.name(row.path);
+        let lines = page.lines.as_ref();
+        let places = lines.map(|lines| lines.places_of_sections(report, shown));
+        let places = places.unwrap_or_default();
+        let row = |row: &&SectionRow| {
             let path = report.full_path(row.path);
+            let longest = page.section_links.longest_calls.get(&row.path);
             Row {
-                name,
+                name: report.name(row.path),
                 depth: row.depth,
                 figures: row.statistics.map(|section| Figures::new(&section, steps)),
                 shape: shapes.get(path.as_str()).copied().map(Charts::new),
-                lines: page
-                    .lines
-                    .as_ref()
-                    .and_then(|lines| lines.place_of_section(name)),
+                lines: places.get(&row.path).copied(),
+                longest: longest.and_then(|call| Longest::new(call, linker)),
                 path,
             }
         };
-        let rows: Vec<_> = report
-            .heaviest_rows(MOST_SECTIONS)
-            .into_iter()
-            .map(row)
-            .collect();
         Some(Self {
-            note: note(rows.len(), report.rows.len(), steps),
-            rows,
+            rows: shown.iter().map(row).collect(),
+            note: note(report, shown.len(), steps),
             extras: extras_page(report).blocks(),
             lines_command: page.lines_command(),
         })
     }
 }
 
-/// Returns how many steps the analysis of the GPU found, warm-up included.
+/// Returns how many steps the analysis of the GPU found, warm-up included, if they are all of one phase.
 fn steps_in_trace(page: &Page) -> Option<usize> {
     let steps = page.outcome.analysis.steps.as_ref()?;
-    let warm_up = steps.warm_up.as_ref().map_or(0, |warm_up| warm_up.count);
-    Some(steps.steady.count + warm_up)
+    (steps.phases.len() <= 1).then(|| steps.count())
 }
 
-fn note(shown: usize, all: usize, steps: Option<usize>) -> String {
-    let mut sentences = Vec::new();
+impl Longest {
+    fn new(call: &LongestCall, linker: &Linker) -> Option<Self> {
+        Some(Self {
+            link: linker.call(call)?,
+            time: call.time,
+            is_maximum: call.is_maximum,
+        })
+    }
+}
+
+fn note(report: &SectionReport, shown: usize, steps: Option<usize>) -> String {
+    let all = report.rows.len();
+    let mut sentences = caveats(report);
+    if report
+        .sections()
+        .any(|(_, section)| section.suspended > Nanos::ZERO)
+    {
+        sentences.push("Total and Self include the time suspended at an await.".into());
+    }
     if shown < all {
         sentences.push(format!(
             "These are the {} of {} sections with the most time.",
@@ -132,6 +158,7 @@ impl Figures {
             count: time.count,
             total: time.total,
             self_time: section.self_time,
+            suspended: Some(section.suspended).filter(|&time| time > Nanos::ZERO),
             per_step: steps.and_then(|steps| section.time_per_step(steps)),
             mean: time.mean,
             p50: time.p50,

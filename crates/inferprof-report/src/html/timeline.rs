@@ -2,182 +2,245 @@
 
 use std::collections::BTreeMap;
 
-use inferprof_analysis::tracks::{Detail, Label, Slice, Tracks};
+use inferprof_analysis::sections::SectionRow;
+use inferprof_analysis::tracks::{Label, LaunchLink, Slice, TrackKind, Tracks};
 use inferprof_profile::{Interval, Nanos};
 use serde::Serialize;
-use serde_json::{Map, Value};
 
-use super::Page;
+use super::details::{Details, Facts};
+use super::page::Page;
 use crate::escape::shorten;
-use crate::units::{bytes, count, counted, length};
+use crate::units::{count, counted, length};
 
-/// The details of all slices together may take this much of the page.
-const DETAIL_BYTES: usize = 1_500_000;
 const NAME_LETTERS: usize = 200;
-const ARGUMENT_LETTERS: usize = 1024;
+const SIGNATURE_LETTERS: usize = 600;
+/// The lists of what merged slices hold, with the labels that only they need, may take about this much of the page.
+const MIXTURE_BYTES: usize = 700_000;
 /// No more colours than this can be told apart, also by colour-blind readers.
 const COLOURS: usize = 5;
 
 #[derive(Serialize)]
 pub struct Timeline {
-    length: Nanos,
+    extent: [Nanos; 2],
     /// These are the start and end of all steady steps, and those of a typical one.
     steady: Option<[[Nanos; 2]; 2]>,
     tracks: Vec<TrackHeading>,
-    labels: Vec<Label>,
-    /// The key is a row's index and a slice's, joined by a colon.
-    details: BTreeMap<String, Facts>,
+    labels: Vec<LinkedLabel>,
+    details: Vec<Facts>,
     coloured: Vec<String>,
     notes: Vec<String>,
 }
 
 #[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
 struct TrackHeading {
     group: String,
     name: String,
+    kind: TrackKind,
+    /// The tracks of one device, thread or task have the same number here.
+    owner: usize,
+    first_step: usize,
     rows: usize,
 }
 
-/// Each fact is a name and a value.
-type Facts = Vec<[String; 2]>;
+#[derive(Serialize)]
+struct LinkedLabel {
+    #[serde(flatten)]
+    label: Label,
+    /// This is the index of the row of its section.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    section: Option<usize>,
+}
 
+/// This is the bulk of the page, and holds only numbers.
+#[derive(Serialize)]
+pub struct Bulk {
+    rows: Vec<Row>,
+    /// Each lists the other labels in a merged slice.
+    mixtures: Vec<Vec<i64>>,
+    /// Each launch has four numbers: the row and the index of the work, and those of the call. Each is given as its
+    /// difference from the same number of the launch before.
+    launches: Vec<i64>,
+}
+
+/// Where a list names a slice, it gives the difference from the index of the one that it named before.
 #[derive(Default, Serialize)]
-pub struct Row {
+struct Row {
     /// Each slice has three numbers: the time since the last one's end, its length and its label.
     slices: Vec<i64>,
-    /// Each merged slice has three more: its index, how many it holds, and the thousandths of it that they cover.
+    /// Each merged slice has four: itself, how many it holds, the thousandths of it that they cover, and its mixture.
+    /// The mixture is -1 if all have one label, and -2 if it was left out.
     merged: Vec<i64>,
+    /// Each slice with a detail has two: itself and the detail.
+    details: Vec<i64>,
 }
 
-pub fn encode(tracks: &Tracks, page: &Page) -> (Timeline, Vec<Row>) {
-    let mut labels = UsedLabels::default();
-    let rows = all_rows(tracks)
-        .map(|slices| encode_row(slices, tracks, &mut labels))
-        .collect();
-    let with_details = slices_with_details(tracks);
-    let details = details_that_fit(&with_details);
-    let from_origin = |time: Interval| [time.start - tracks.origin, time.end - tracks.origin];
-    let headings = tracks.tracks.iter().map(|track| TrackHeading {
-        group: track.group.clone(),
-        name: track.name.clone(),
-        rows: track.rows.len(),
-    });
-    let timeline = Timeline {
-        length: tracks.length,
-        steady: tracks.steady.map(|both| both.map(from_origin)),
-        tracks: headings.collect(),
-        labels: labels.in_order,
-        notes: notes(tracks, with_details.len() - details.len()),
-        details,
-        coloured: coloured_names(page),
+pub struct Encoded {
+    pub timeline: Timeline,
+    pub bulk: Bulk,
+    /// These are the indexes of the labels that the page has, in its order.
+    pub labels: Vec<u32>,
+}
+
+/// `sections` are the rows that the page lists.
+pub fn encode(tracks: &Tracks, page: &Page, sections: &[&SectionRow]) -> Encoded {
+    let mut encoder = Encoder {
+        tracks,
+        details: Details::that_fit(tracks),
+        labels: Vec::new(),
+        label_numbers: vec![None; tracks.labels.len()],
+        mixtures: Vec::new(),
+        mixture_numbers: vec![None; tracks.mixtures.len()],
+        mixture_bytes: 0,
     };
-    (timeline, rows)
-}
-
-fn all_rows(tracks: &Tracks) -> impl Iterator<Item = &Vec<Slice>> {
-    tracks.tracks.iter().flat_map(|track| &track.rows)
-}
-
-/// Merging leaves many labels unused, so the page numbers only those that are left.
-#[derive(Default)]
-struct UsedLabels {
-    in_order: Vec<Label>,
-    numbers: BTreeMap<u32, i64>,
-}
-
-impl UsedLabels {
-    fn number(&mut self, index: u32, tracks: &Tracks) -> i64 {
-        *self.numbers.entry(index).or_insert_with(|| {
-            let label = &tracks.labels[index as usize];
-            self.in_order.push(Label {
-                name: shorten(&label.name, NAME_LETTERS),
-                ..label.clone()
-            });
-            self.in_order.len() as i64 - 1
-        })
+    let rows = tracks.tracks.iter().flat_map(|track| &track.rows);
+    let rows = rows.map(|slices| encoder.row(slices)).collect();
+    let from_origin = |time: Interval| [time.start - tracks.origin, time.end - tracks.origin];
+    Encoded {
+        timeline: Timeline {
+            extent: from_origin(tracks.extent),
+            steady: tracks.steady.map(|both| both.map(from_origin)),
+            tracks: headings(tracks),
+            labels: linked_labels(&encoder.labels, tracks, page, sections),
+            notes: notes(tracks, page, encoder.details.slices_without),
+            details: encoder.details.kept,
+            coloured: coloured_names(page),
+        },
+        bulk: Bulk {
+            rows,
+            mixtures: encoder.mixtures,
+            launches: encode_launches(&tracks.launches),
+        },
+        labels: encoder.labels,
     }
 }
 
-fn encode_row(slices: &[Slice], tracks: &Tracks, labels: &mut UsedLabels) -> Row {
-    let mut row = Row::default();
-    let mut previous_end = tracks.origin;
-    for (index, slice) in (0..).zip(slices) {
-        let pause = slice.interval.start - previous_end;
-        let length = slice.interval.length();
-        let label = labels.number(slice.label, tracks);
-        row.slices.extend([pause.0, length.0, label]);
-        if slice.count > 1 {
-            let thousandths = (slice.covered.share_of(length) * 1000.0).round() as i64;
-            row.merged.extend([index, slice.count as i64, thousandths]);
-        }
-        previous_end = slice.interval.end;
-    }
-    row
+/// Merging leaves many labels unused, so the encoder numbers only those that it meets.
+struct Encoder<'a> {
+    tracks: &'a Tracks,
+    details: Details,
+    labels: Vec<u32>,
+    label_numbers: Vec<Option<i64>>,
+    mixtures: Vec<Vec<i64>>,
+    mixture_numbers: Vec<Option<i64>>,
+    mixture_bytes: usize,
 }
 
-struct DetailedSlice<'a> {
-    length: Nanos,
-    row: usize,
-    index: usize,
-    detail: &'a Detail,
-}
-
-/// Returns the longest first.
-fn slices_with_details(tracks: &Tracks) -> Vec<DetailedSlice<'_>> {
-    let mut found = Vec::new();
-    for (row, slices) in all_rows(tracks).enumerate() {
-        for (index, slice) in slices.iter().enumerate() {
-            if let Some(detail) = slice.detail {
-                found.push(DetailedSlice {
-                    length: slice.interval.length(),
-                    row,
-                    index,
-                    detail: &tracks.details[detail as usize],
-                });
+impl Encoder<'_> {
+    fn row(&mut self, slices: &[Slice]) -> Row {
+        let mut row = Row::default();
+        let mut previous_end = self.tracks.origin;
+        let (mut last_merged, mut last_detailed) = (0, 0);
+        for (index, slice) in (0..).zip(slices) {
+            let pause = slice.interval.start - previous_end;
+            let length = slice.interval.length();
+            row.slices
+                .extend([pause.0, length.0, self.label(slice.label)]);
+            previous_end = slice.interval.end;
+            if slice.count > 1 {
+                let thousandths = (slice.covered.share_of(length) * 1000.0).round() as i64;
+                let mixture = slice
+                    .mixture
+                    .map_or(-1, |mixture| self.mixture(mixture).unwrap_or(-2));
+                row.merged.extend([
+                    index - last_merged,
+                    slice.count as i64,
+                    thousandths,
+                    mixture,
+                ]);
+                last_merged = index;
+            }
+            if let Some(detail) = slice
+                .detail
+                .and_then(|detail| self.details.numbers[detail as usize])
+            {
+                row.details.extend([index - last_detailed, detail.into()]);
+                last_detailed = index;
             }
         }
+        row
     }
-    found.sort_by_key(|slice| std::cmp::Reverse((slice.length, slice.row, slice.index)));
-    found
-}
 
-fn details_that_fit(slices: &[DetailedSlice]) -> BTreeMap<String, Facts> {
-    let mut details = BTreeMap::new();
-    let mut size = 0;
-    for slice in slices {
-        let key = format!("{}:{}", slice.row, slice.index);
-        let facts = facts(slice.detail);
-        size += key.len() + serde_json::to_string(&facts).map_or(0, |json| json.len());
-        if size > DETAIL_BYTES {
-            break;
+    fn label(&mut self, index: u32) -> i64 {
+        *self.label_numbers[index as usize].get_or_insert_with(|| {
+            self.labels.push(index);
+            self.labels.len() as i64 - 1
+        })
+    }
+
+    fn mixture(&mut self, index: u32) -> Option<i64> {
+        let index = index as usize;
+        if self.mixture_numbers[index].is_none() && self.mixture_bytes < MIXTURE_BYTES {
+            let mut numbers = Vec::new();
+            for &label in &self.tracks.mixtures[index] {
+                let is_new = self.label_numbers[label as usize].is_none();
+                self.mixture_bytes += if is_new {
+                    NAME_LETTERS
+                } else {
+                    size_of::<u32>()
+                };
+                numbers.push(self.label(label));
+            }
+            self.mixture_numbers[index] = Some(self.mixtures.len() as i64);
+            self.mixtures.push(numbers);
         }
-        details.insert(key, facts);
+        self.mixture_numbers[index]
     }
-    details
 }
 
-fn facts(detail: &Detail) -> Facts {
-    let own = [
-        ("Ran in", detail.owner.clone()),
-        ("On the GPU", detail.gpu_time.map(length)),
-        ("Size", detail.bytes.map(bytes)),
-    ];
-    let mut facts = Facts::new();
-    for (name, value) in own {
-        facts.extend(value.map(|value| [name.to_owned(), value]));
+fn encode_launches(launches: &[LaunchLink]) -> Vec<i64> {
+    let mut previous = [0; 4];
+    let mut numbers = Vec::new();
+    for LaunchLink { work, call } in launches {
+        let own = [work.row, work.index, call.row, call.index].map(i64::from);
+        numbers.extend(
+            own.iter()
+                .zip(previous)
+                .map(|(own, previous)| own - previous),
+        );
+        previous = own;
     }
-    let Some(args) = &detail.args else {
-        return facts;
-    };
-    for (name, value) in serde_json::from_str::<Map<_, _>>(args.get()).unwrap_or_default() {
-        // Every value is given as text, since a script's numbers cannot hold a 64-bit id.
-        let text = match value {
-            Value::String(text) => text,
-            other => other.to_string(),
-        };
-        facts.push([name, shorten(&text, ARGUMENT_LETTERS)]);
-    }
-    facts
+    numbers
+}
+
+fn headings(tracks: &Tracks) -> Vec<TrackHeading> {
+    let headings = tracks.tracks.iter().map(|track| {
+        let heading = &track.heading;
+        let mut all = tracks.tracks.iter();
+        TrackHeading {
+            group: heading.group.clone(),
+            name: heading.name.clone(),
+            kind: heading.kind,
+            owner: all
+                .position(|first| first.heading.owner == heading.owner)
+                .unwrap_or(0),
+            first_step: heading.first_step,
+            rows: track.rows.len(),
+        }
+    });
+    headings.collect()
+}
+
+fn linked_labels(
+    used: &[u32],
+    tracks: &Tracks,
+    page: &Page,
+    sections: &[&SectionRow],
+) -> Vec<LinkedLabel> {
+    let rows: BTreeMap<_, _> = sections.iter().map(|row| row.path).zip(0..).collect();
+    let labels = used.iter().map(|&index| {
+        let label = &tracks.labels[index as usize];
+        let section = page.section_links.of_label[index as usize];
+        LinkedLabel {
+            label: Label {
+                name: shorten(&label.name, NAME_LETTERS),
+                signature: shorten(&label.signature, SIGNATURE_LETTERS),
+                ..label.clone()
+            },
+            section: section.and_then(|path| rows.get(&path).copied()),
+        }
+    });
+    labels.collect()
 }
 
 /// Returns the names that get a colour of their own.
@@ -202,17 +265,28 @@ fn names_by_weight<'a>(page: &'a Page) -> Vec<&'a str> {
         let steps = workflow.steps_by_delay().into_iter();
         steps.map(|step| step.name.as_str()).collect()
     } else {
-        let sections = page.sections.by_self_time().into_iter();
-        sections.map(|(path, _)| page.sections.name(path)).collect()
+        let sections = page.sections.by_own_cost().into_iter();
+        sections
+            .map(|(path, ..)| page.sections.name(path))
+            .collect()
     }
 }
 
-/// Says what the timeline simplifies or leaves out.
-fn notes(tracks: &Tracks, without_details: usize) -> Vec<String> {
-    let mut notes = Vec::new();
+/// Says what the timeline covers, and what it simplifies or leaves out.
+fn notes(tracks: &Tracks, page: &Page, without_details: usize) -> Vec<String> {
+    let source = if page.served_is_in_timeline {
+        "run"
+    } else {
+        "the kernel trace beside run"
+    };
+    let covered = length(tracks.extent.length());
+    let mut notes = vec![format!(
+        "The timeline covers {covered} of {source} {}.",
+        page.served.run
+    )];
     if let Some(grain) = tracks.grain {
         notes.push(format!(
-            "This timeline is aggregated: of its {} spans, neighbours within {} are drawn as one \
+            "It is aggregated: of its {} spans, neighbours within {} are drawn as one \
              block. The figures elsewhere use them all.",
             count(tracks.spans),
             length(grain)

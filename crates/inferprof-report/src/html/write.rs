@@ -6,21 +6,32 @@ use inferprof_profile::Warning;
 use serde::Serialize;
 use serde_json::Value;
 
+use super::lines::Lines;
+use super::links::{LinkedBlock, Linker};
 use super::page::Page;
-use super::sections::SectionTree;
+use super::requests::Requests;
+use super::sections::{MOST_SECTIONS, SectionTree};
+use super::steps::Steps;
 use super::{answer, timeline};
 use crate::compare::{self, ComparisonJson};
 use crate::document::HtmlBlock;
-use crate::lines::LinesJson;
 use crate::sections::facts;
-use crate::{escape, gpu, optimize, workflow};
+use crate::{escape, gpu, optimize, what_if, workflow};
 
 const STYLE: &str = include_str!("assets/page.css");
 const SCRIPT: &str = concat!(
     include_str!("assets/common.js"),
+    include_str!("assets/history.js"),
+    include_str!("assets/blocks.js"),
     include_str!("assets/answer.js"),
+    include_str!("assets/slices.js"),
     include_str!("assets/drawing.js"),
+    include_str!("assets/details.js"),
+    include_str!("assets/search.js"),
+    include_str!("assets/controls.js"),
     include_str!("assets/timeline.js"),
+    include_str!("assets/steps.js"),
+    include_str!("assets/requests.js"),
     include_str!("assets/sections.js"),
     include_str!("assets/lines.js"),
     include_str!("assets/comparison.js"),
@@ -34,10 +45,14 @@ struct Results<'a, Answer, Timeline> {
     facts: Vec<String>,
     warnings: &'a [Warning],
     answer: Answer,
-    timeline: Option<Timeline>,
+    timeline: Option<&'a Timeline>,
+    steps: Option<Steps>,
+    requests: Option<Requests>,
+    kernels: Option<Vec<LinkedBlock>>,
+    gains: Option<Vec<LinkedBlock>>,
     sections: Option<SectionTree<'a>>,
-    lines: Option<LinesJson<'a>>,
-    gpu: Option<Vec<HtmlBlock>>,
+    lines: Option<Lines<'a>>,
+    gpu: Option<Vec<LinkedBlock>>,
     workflow: Option<Vec<HtmlBlock>>,
     comparison: Option<ComparisonJson<'a>>,
     optimization: Option<Vec<HtmlBlock>>,
@@ -55,30 +70,55 @@ impl Page<'_> {
         )
     }
 
-    /// Returns the JSON that the script reads. It is a pair: the results, and the rows of the timeline.
+    /// Returns the JSON that the script reads. It is a pair: the results, and the bulk of the timeline.
     fn data(&self) -> serde_json::Result<String> {
         let tracks = self.tracks.as_ref();
-        let (timeline, rows) = tracks.map(|tracks| timeline::encode(tracks, self)).unzip();
+        let sections = self.sections.heaviest_rows(MOST_SECTIONS);
+        let encoded = tracks.map(|tracks| timeline::encode(tracks, self, &sections));
+        let encoded = encoded.as_ref();
+        let linker = Linker {
+            page: self,
+            labels: encoded.map_or(&[], |encoded| &encoded.labels),
+        };
+        let kernels = linker.blocks(&gpu::kernels_page(&self.outcome.analysis));
         let has_gpu_data = self.outcome.analysis.headline.is_some();
         let workflow = self.outcome.workflow.as_ref();
         let optimization = self.optimization.as_ref();
         let results = Results {
             title: &self.title,
-            facts: facts(&self.sections),
+            facts: self.facts(),
             warnings: &self.warnings,
-            answer: answer::answer(self),
-            timeline,
-            sections: SectionTree::of(self),
-            lines: self.lines.as_ref().map(LinesJson::for_page),
-            gpu: has_gpu_data.then(|| gpu::evidence_page(&self.outcome).blocks()),
+            answer: answer::answer(&linker),
+            timeline: encoded.map(|encoded| &encoded.timeline),
+            steps: Steps::of(&linker),
+            requests: Requests::of(&linker),
+            kernels: (!kernels.is_empty()).then_some(kernels),
+            gains: self
+                .what_if
+                .as_ref()
+                .map(|found| linker.blocks(&what_if::page(found))),
+            sections: SectionTree::of(&linker, &sections),
+            lines: self.lines.as_ref().map(Lines::of),
+            gpu: has_gpu_data.then(|| linker.blocks(&gpu::evidence_page(&self.outcome))),
             workflow: workflow.map(|found| workflow::steps_page(found).blocks()),
             comparison: self.comparison.map(|found| compare::to_json(found, None)),
             optimization: optimization.map(|view| optimize::page(view, true).blocks()),
         };
-        // The rows are many, and hold only numbers, so they are spared the search for control characters.
-        let json = serde_json::to_string(&(legible(serde_json::to_value(results)?), rows))?;
+        // The bulk holds only numbers, so it is spared the search for control characters.
+        let bulk = encoded.map(|encoded| &encoded.bulk);
+        let json = serde_json::to_string(&(legible(serde_json::to_value(results)?), bulk))?;
         // Without a `<`, nothing in the data can end its element.
         Ok(json.replace('<', "\\u003c"))
+    }
+
+    fn facts(&self) -> Vec<String> {
+        let mut facts = facts(&self.sections);
+        if let [_, _, ..] = self.sections.runs[..]
+            && let Some(first) = facts.first_mut()
+        {
+            first.insert_str(0, "The latest run: ");
+        }
+        facts
     }
 }
 

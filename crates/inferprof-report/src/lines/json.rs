@@ -1,4 +1,4 @@
-//! The object that `lines --json` prints. The HTML page has it too, with a few more keys.
+//! The object that `lines --json` prints.
 
 use std::io::{self, Write};
 
@@ -7,7 +7,7 @@ use inferprof_analysis::lines::{FunctionReport, Hotspot, LineReport, LoopNote};
 use inferprof_profile::{Nanos, Run, TimedLine};
 use serde::Serialize;
 
-use super::wording::{evidence, note, short_path};
+use super::wording::{evidence, note};
 
 #[derive(Serialize)]
 pub struct LinesJson<'a> {
@@ -26,9 +26,6 @@ struct HotspotJson<'a> {
     #[serde(flatten)]
     hotspot: &'a Hotspot,
     evidence: String,
-    /// Only the HTML page has this key.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    function_index: Option<usize>,
 }
 
 #[derive(Serialize)]
@@ -41,20 +38,9 @@ struct FunctionJson<'a> {
     own_ns: Nanos,
     suspended_ns: Nanos,
     followed: bool,
-    source: Source<'a>,
+    source: Option<&'a str>,
     lines: Vec<LineJson<'a>>,
     notes: Vec<NoteJson<'a>>,
-    /// Only the HTML page has this key.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    place: Option<String>,
-}
-
-#[derive(Serialize)]
-#[serde(untagged)]
-enum Source<'a> {
-    Text(Option<&'a str>),
-    /// The HTML page spells control characters out, so it needs the text without its line ends.
-    Lines(Vec<&'a str>),
 }
 
 #[derive(Serialize)]
@@ -105,28 +91,11 @@ pub fn to_json<'a>(
     }
 }
 
-impl<'a> LinesJson<'a> {
-    /// Returns the whole report, with what the page's script needs to link and list it.
-    pub(crate) fn for_page(report: &'a LineReport) -> Self {
-        let mut json = to_json(report, usize::MAX, None);
-        for shown in &mut json.hotspots {
-            shown.function_index = Some(shown.hotspot.function_index);
-        }
-        for (shown, function) in json.functions.iter_mut().zip(&report.functions) {
-            let texts = function.timed.source_lines().map(|(_, text)| text);
-            shown.source = Source::Lines(texts.collect());
-            shown.place = Some(short_path(shown.file));
-        }
-        json
-    }
-}
-
 impl<'a> HotspotJson<'a> {
     fn new(hotspot: &'a Hotspot) -> Self {
         Self {
             hotspot,
             evidence: evidence(hotspot),
-            function_index: None,
         }
     }
 }
@@ -148,12 +117,11 @@ impl<'a> FunctionJson<'a> {
             own_ns: function.own,
             suspended_ns: function.suspended(),
             followed: timed.followed,
-            source: Source::Text(timed.source.as_deref()),
+            source: timed.source.as_deref(),
             lines: lines_that_ran
                 .map(|line| LineJson::new(function, line))
                 .collect(),
             notes: notes.collect(),
-            place: None,
         }
     }
 }

@@ -1,13 +1,12 @@
 //! The hotspots and the functions, as text.
 
-use inferprof_analysis::lines::{FixOption, FunctionReport, Hotspot, LineReport};
-use inferprof_profile::Nanos;
+use inferprof_analysis::lines::{FunctionReport, Hotspot, LineReport};
 
 use super::listing::listing;
-use super::wording::{class_and_source, evidence, short_path};
+use super::wording::{class, class_and_source, evidence, headline, option, place, short_path};
 use crate::document::{Document, Table};
 use crate::escape::{shorten, truncate};
-use crate::units::{count, counted, length, percent};
+use crate::units::{count, length, percent};
 
 const FUNCTIONS_LISTED: usize = 20;
 const PLACE_COLUMNS: usize = 44;
@@ -54,25 +53,6 @@ pub fn page(report: &LineReport, top: usize, every_function: bool) -> Document {
     page
 }
 
-fn headline(report: &LineReport) -> String {
-    let total = length(report.total);
-    let functions = counted(report.called_functions().count(), "function", "functions");
-    let headline = format!("{total} in {functions}, counting no callee twice.");
-    let overhead = match report.overhead_share {
-        None => return headline,
-        Some(..0.001) => "Under 0.1%".to_owned(),
-        Some(share) => format!("About {}", percent(share)),
-    };
-    let mut text = format!("{headline} {overhead} of that is the profiler's own cost.");
-    if let Some(used) = report.sampler_time {
-        text += &format!(
-            " The sampler, in a process of its own, used {} of CPU time.",
-            length(used)
-        );
-    }
-    text
-}
-
 fn hotspot_details(rank: usize, hotspot: &Hotspot) -> Document {
     let mut page = Document::default();
     page.heading(format!(
@@ -94,29 +74,13 @@ fn hotspot_details(rank: usize, hotspot: &Hotspot) -> Document {
         text += &format!(" Reached through {}.", hotspot.reached_through.join(" → "));
     }
     page.paragraph(3, text);
-    page.lines(hotspot.options.iter().map(option_line));
+    page.lines(
+        hotspot
+            .options
+            .iter()
+            .map(|fix| format!("   - {}", option(fix))),
+    );
     page
-}
-
-fn option_line(option: &FixOption) -> String {
-    let mut terms = format!("{} risk", option.risk);
-    if option.saving_ns > Nanos::ZERO {
-        terms = format!("saves about {}, {terms}", length(option.saving_ns));
-    }
-    format!("   - {} ({terms})", option.description)
-}
-
-fn class(hotspot: &Hotspot) -> String {
-    let suffix = if hotspot.waiting { " (waiting)" } else { "" };
-    format!("{}{suffix}", hotspot.class)
-}
-
-fn place(hotspot: &Hotspot) -> String {
-    let mut place = format!("{}:{}", short_path(&hotspot.file), hotspot.line);
-    if hotspot.end_line > hotspot.line {
-        place += &format!("-{}", hotspot.end_line);
-    }
-    place
 }
 
 fn function_table(functions: &[FunctionReport]) -> Table {

@@ -2,13 +2,53 @@
 
 use std::path::Path;
 
-use inferprof_analysis::lines::{Hotspot, LoopNote};
+use inferprof_analysis::lines::{FixOption, Hotspot, LineReport, LoopNote};
 use inferprof_profile::Nanos;
 
 use crate::escape::truncate;
-use crate::units::{count, counted, length, time};
+use crate::units::{count, counted, length, percent, time};
 
 const SOURCE_COLUMNS: usize = 50;
+
+pub fn headline(report: &LineReport) -> String {
+    let total = length(report.total);
+    let functions = counted(report.called_functions().count(), "function", "functions");
+    let headline = format!("{total} in {functions}, counting no callee twice.");
+    let overhead = match report.overhead_share {
+        None => return headline,
+        Some(..0.001) => "Under 0.1%".to_owned(),
+        Some(share) => format!("About {}", percent(share)),
+    };
+    let mut text = format!("{headline} {overhead} of that is the profiler's own cost.");
+    if let Some(used) = report.sampler_time {
+        text += &format!(
+            " The sampler, in a process of its own, used {} of CPU time.",
+            length(used)
+        );
+    }
+    text
+}
+
+pub fn option(option: &FixOption) -> String {
+    let mut terms = format!("{} risk", option.risk);
+    if option.saving_ns > Nanos::ZERO {
+        terms = format!("saves about {}, {terms}", length(option.saving_ns));
+    }
+    format!("{} ({terms})", option.description)
+}
+
+pub fn class(hotspot: &Hotspot) -> String {
+    let suffix = if hotspot.waiting { " (waiting)" } else { "" };
+    format!("{}{suffix}", hotspot.class)
+}
+
+pub fn place(hotspot: &Hotspot) -> String {
+    let mut place = format!("{}:{}", short_path(&hotspot.file), hotspot.line);
+    if hotspot.end_line > hotspot.line {
+        place += &format!("-{}", hotspot.end_line);
+    }
+    place
+}
 
 /// Returns why a hotspot has its class, and what else its timings show.
 pub fn evidence(hotspot: &Hotspot) -> String {

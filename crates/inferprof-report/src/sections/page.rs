@@ -59,22 +59,31 @@ fn introduction(report: &SectionReport) -> Document {
             page.lines(runs.iter().map(|summary| summary.run.to_string()));
         }
     }
-    if report.skip > 0 {
-        let samples = counted(report.skip, "sample", "samples");
-        page.line(format!(
-            "Left out as warm-up: the first {samples} of each section that has more, in each process."
-        ));
-    }
-    if report.is_sketched() {
-        page.line(format!(
-            "With this many samples, percentiles are within {:.1}%. Counts, totals and maxima are exact.",
-            SKETCH_ERROR * 100.0
-        ));
+    for caveat in caveats(report) {
+        page.line(caveat);
     }
     if report.rows.is_empty() {
         page.line("No sections.");
     }
     page
+}
+
+/// Returns the sentences that say what the figures leave out, and how exact they are.
+pub fn caveats(report: &SectionReport) -> Vec<String> {
+    let mut sentences = Vec::new();
+    if report.skip > 0 {
+        let samples = counted(report.skip, "sample", "samples");
+        sentences.push(format!(
+            "Left out as warm-up: the first {samples} of each section that has more, in each process."
+        ));
+    }
+    if report.is_sketched() {
+        sentences.push(format!(
+            "With this many samples, percentiles are within {:.1}%. Counts, totals and maxima are exact.",
+            SKETCH_ERROR * 100.0
+        ));
+    }
+    sentences
 }
 
 fn tree(report: &SectionReport, rows: &[SectionRow], layout: Layout) -> Table {

@@ -4,4 +4,7 @@ mod json;
 mod page;
 
 pub use json::{RequestsJson, StepsJson};
-pub use page::{latency_table, requests_page, steps_page, steps_table};
+pub use page::{
+    REQUEST_HEADERS, latency_table, phase_title, request_row, requests_page, steps_page,
+    steps_table,
+};

@@ -10,6 +10,16 @@ use crate::units::{count, counted, length, percent, time};
 const PARTS_SHOWN: usize = 8;
 const SLOWEST_SHOWN: usize = 5;
 const STATISTICS: [&str; 6] = ["Count", "Mean", "P50", "P90", "P99", "Max"];
+pub const REQUEST_HEADERS: [&str; 8] = [
+    "Request",
+    "End to end",
+    "Queueing",
+    "Prefill",
+    "Decode",
+    "Behind prefills",
+    "Prompt",
+    "Output",
+];
 
 fn table_of(first: &str, more: &[&str]) -> Table {
     Table::new(&[&[first], &STATISTICS[..], more].concat())
@@ -22,12 +32,12 @@ fn row(name: String, timed: Distribution) -> Vec<String> {
 }
 
 fn title(phase: &PhaseBreakdown) -> String {
-    let name = if phase.phase.is_empty() {
-        "step"
-    } else {
-        &phase.phase
-    };
-    match &phase.role {
+    phase_title(&phase.phase, phase.role.as_deref())
+}
+
+pub fn phase_title(phase: &str, role: Option<&str>) -> String {
+    let name = if phase.is_empty() { "step" } else { phase };
+    match role {
         Some(role) => format!("{name} in the {role}"),
         None => name.to_owned(),
     }
@@ -124,20 +134,10 @@ pub fn requests_page(report: &RequestReport, shows_slowest: bool) -> Document {
     page.line(counts(report));
     page.table("", latency_table(report));
     if shows_slowest {
-        let headers = [
-            "Request",
-            "End to end",
-            "Queueing",
-            "Prefill",
-            "Decode",
-            "Behind prefills",
-            "Prompt",
-            "Output",
-        ];
         let slowest = report.slowest.iter().take(SLOWEST_SHOWN);
         page.table(
             "Slowest requests",
-            Table::new(&headers).rows(slowest.map(request_row)),
+            Table::new(&REQUEST_HEADERS).rows(slowest.map(request_row)),
         );
     }
     page
@@ -187,7 +187,7 @@ fn counts(report: &RequestReport) -> String {
     text + "."
 }
 
-fn request_row(request: &TimedRequest) -> Vec<String> {
+pub fn request_row(request: &TimedRequest) -> Vec<String> {
     let mut cells = vec![request.id.clone(), length(request.end_to_end)];
     cells.extend(request.parts.map_or_else(Default::default, |parts| {
         [

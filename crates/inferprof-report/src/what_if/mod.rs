@@ -6,3 +6,4 @@ mod words;
 
 pub use json::write_json;
 pub use page::page;
+pub(crate) use words::answer;

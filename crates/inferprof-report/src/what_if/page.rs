@@ -1,10 +1,11 @@
 //! The text of `inferprof whatif`.
 
-use inferprof_analysis::gpu::replay::{Prediction, WhatIf};
+use inferprof_analysis::gpu::replay::{Change, PathPart, Prediction, Stage, WhatIf};
+use inferprof_analysis::tracks::Purpose;
 use inferprof_profile::Nanos;
 
 use super::words;
-use crate::document::{Document, Table};
+use crate::document::{Document, Table, Target};
 use crate::gpu::times;
 use crate::units::{length, percent};
 
@@ -28,6 +29,7 @@ pub fn page(result: &WhatIf) -> Document {
     }
     let whole: Nanos = prediction.critical_path.iter().map(|part| part.ns).sum();
     let parts = prediction.critical_path.iter().take(PARTS_SHOWN);
+    let targets = parts.clone().map(target_of_part);
     let rows = parts.map(|part| {
         [
             words::part(part),
@@ -40,7 +42,12 @@ pub fn page(result: &WhatIf) -> Document {
     } else {
         "Critical path afterwards"
     };
-    page.table(heading, Table::new(&["Part", "Time", "Share"]).rows(rows));
+    page.table(
+        heading,
+        Table::new(&["Part", "Time", "Share"])
+            .rows(rows)
+            .leading_to(targets),
+    );
     page.heading("Assumptions");
     for assumption in &prediction.assumptions {
         page.paragraph(2, format!("- {}", words::assumption(assumption)));
@@ -71,4 +78,36 @@ fn fixes_table(result: &WhatIf, predictions: &[Prediction]) -> Table {
     Table::new(&["Fix", "After", "Likely", "Speed-up", "Bottleneck then"])
         .ending_in_text()
         .rows(predictions.iter().map(row))
+        .leading_to(
+            predictions
+                .iter()
+                .map(|prediction| target_of_change(prediction.changes.last()?)),
+        )
+}
+
+/// Returns what the change would do away with.
+fn target_of_change(change: &Change) -> Option<Target> {
+    Some(match change {
+        Change::Graph(_) | Change::GraphPieces => Target::Purpose(Purpose::Launch),
+        Change::NoSync(_) => Target::Purpose(Purpose::Wait),
+        Change::Pinned => Target::Purpose(Purpose::PageableCopy),
+        Change::Overlap(name) | Change::Faster(name, _) => ranges_named(name),
+        Change::NoProfiler => return None,
+    })
+}
+
+fn target_of_part(part: &PathPart) -> Option<Target> {
+    match part.stage {
+        Stage::Host => part.name.as_deref().map(ranges_named),
+        Stage::Copies => Some(Target::Class("copy".into())),
+        Stage::Collectives => Some(Target::Class("collective".into())),
+        _ => None,
+    }
+}
+
+fn ranges_named(name: &str) -> Target {
+    Target::Ranges {
+        name: name.into(),
+        level: None,
+    }
 }

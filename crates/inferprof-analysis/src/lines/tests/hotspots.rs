@@ -145,15 +145,3 @@ fn a_function_that_ran_long_without_probes_deserves_another_run() {
         [Warning::AlreadyRunning { .. }]
     ));
 }
-
-#[test]
-fn a_section_is_found_where_it_is_opened_or_by_its_function() {
-    let report = report(
-        "       | def step(self):
-          1 1   |     with section('decode'):
-          1 100 |         run()",
-    );
-    assert_eq!(report.place_of_section("decode"), Some((0, 2)));
-    assert_eq!(report.place_of_section("step"), Some((0, 1)));
-    assert_eq!(report.place_of_section("dec"), None);
-}

@@ -4,3 +4,4 @@ mod changes;
 mod classes;
 mod hotspots;
 mod listings;
+mod sections;

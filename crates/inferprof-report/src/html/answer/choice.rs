@@ -1,36 +1,53 @@
 //! Picks the result that leads the page.
 
+use inferprof_analysis::lines::LineReport;
+
 use super::comparison::lead_with_comparison;
 use super::gpu::of_gpu;
 use super::lines::of_lines;
 use super::parts::{Answer, COSTS, Next, Tone};
+use super::remarks::remarks;
 use super::sections::of_sections;
 use super::workflow::of_workflow;
 use crate::html::Page;
+use crate::html::links::Linker;
 use crate::optimize;
 
-pub fn answer(page: &Page) -> Answer {
-    let mut answer = of_run(page);
+pub fn answer(linker: &Linker) -> Answer {
+    let page = linker.page;
+    let mut answer = of_run(linker);
+    answer.remarks = remarks(linker);
     if let Some(view) = &page.optimization {
         lead_with_optimization(&mut answer, view);
     }
     if let Some(comparison) = page.comparison {
+        let own_heading = answer.costs_heading;
         lead_with_comparison(&mut answer, comparison, page);
+        if answer.costs_heading != own_heading {
+            answer.costs_scope.clear();
+        }
     }
     answer.costs.truncate(COSTS);
     answer
 }
 
 /// The most specific result that the run has comes first.
-fn of_run(page: &Page) -> Answer {
+fn of_run(linker: &Linker) -> Answer {
+    let page = linker.page;
     if let Some(headline) = &page.outcome.analysis.headline {
-        of_gpu(&page.outcome, headline)
+        of_gpu(linker, headline)
     } else if let Some(workflow) = &page.outcome.workflow {
-        of_workflow(workflow)
+        of_workflow(workflow, linker)
     } else {
-        let of_lines = page.lines.as_ref().and_then(of_lines);
+        let of_lines = lines_of_run(page).and_then(of_lines);
         of_lines.unwrap_or_else(|| of_sections(page))
     }
+}
+
+/// A file of line_profiler's beside a recording is not the run in the title.
+fn lines_of_run<'a>(page: &'a Page) -> Option<&'a LineReport> {
+    let lines = page.lines.as_ref()?;
+    (lines.run.id == page.served.run || page.sections.rows.is_empty()).then_some(lines)
 }
 
 fn lead_with_optimization(answer: &mut Answer, view: &optimize::View) {

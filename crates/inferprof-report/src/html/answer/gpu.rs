@@ -1,11 +1,15 @@
 //! The answer for a run that has GPU data.
 
+use std::cmp::Reverse;
+
 use inferprof_analysis::AnalyzeResult;
 use inferprof_analysis::gpu::{Conclusion, Finding, Headline, NextAction, Verdict};
 use inferprof_profile::Nanos;
 
-use super::parts::{Answer, Cost, Next, Share, Tone};
+use super::parts::{Answer, COSTS, Cost, Next, Share, Tone};
+use crate::document::Target;
 use crate::gpu;
+use crate::html::links::Linker;
 use crate::units::{counted, length, percent};
 
 const REMEDIES: usize = 2;
@@ -20,14 +24,15 @@ const NOISE_IN_NAMES: [&str; 5] = [
     "(anonymous namespace)::",
 ];
 
-pub fn of_gpu(result: &AnalyzeResult, headline: &Headline) -> Answer {
+pub fn of_gpu(linker: &Linker, headline: &Headline) -> Answer {
+    let result = &linker.page.outcome;
     let balance = &headline.balance;
     let share = |part: Nanos| part.share_of(balance.window_ns);
     let other_idle = balance.window_ns - balance.busy_ns - balance.host_ns;
     let conclusion = result.analysis.conclusion();
     let (costs_heading, costs) = match balance.verdict {
-        Verdict::GpuBound => ("What the GPU spends most on", gpu_costs(headline)),
-        _ => ("What the GPU waits for", host_costs(headline)),
+        Verdict::GpuBound => ("What the GPU spends most on", gpu_costs(headline, linker)),
+        _ => ("What the GPU waits for", host_costs(headline, linker)),
     };
     Answer {
         verdict: gpu::heading(conclusion).into(),
@@ -39,8 +44,10 @@ pub fn of_gpu(result: &AnalyzeResult, headline: &Headline) -> Answer {
             Share("Other idle time", "plain", share(other_idle)),
         ],
         costs_heading,
+        costs_scope: gpu::scope(&result.analysis),
         costs,
         next: next_steps(result),
+        ..Answer::default()
     }
 }
 
@@ -52,39 +59,60 @@ fn tone(conclusion: Conclusion) -> Tone {
     }
 }
 
-fn host_costs(headline: &Headline) -> Vec<Cost> {
-    let costs = headline.attribution.host_by_range.iter().map(|range| {
-        let figure = percent(range.ns.share_of(headline.balance.window_ns));
-        let detail = format!("keeps the GPU idle for {}", length(range.ns));
-        Cost::of_section(&range.name, figure, detail)
+/// The shares are of the wait, as those of `analyze` are.
+fn host_costs(headline: &Headline, linker: &Linker) -> Vec<Cost> {
+    let ranges = headline.attribution.host_by_range.iter().take(COSTS);
+    let costs = ranges.map(|range| {
+        let wait = headline.balance.host_ns;
+        let figure = percent(range.ns.share_of(wait));
+        let detail = format!(
+            "{} of the {} that the GPU waits",
+            length(range.ns),
+            length(wait)
+        );
+        let (name, level) = (range.name.clone(), range.kind);
+        let link = linker.link(&Target::Blamed { name, level });
+        Cost::unlinked(range.name.clone(), figure, detail).leading_to(link)
     });
     costs.collect()
 }
 
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct GpuWork {
     ns: Nanos,
     name: String,
     how_often: String,
+    target: Target,
 }
 
-fn gpu_costs(headline: &Headline) -> Vec<Cost> {
+/// The shares are of the busy time, as those of `analyze` are.
+fn gpu_costs(headline: &Headline, linker: &Linker) -> Vec<Cost> {
     let kernels = headline.work.top_kernels.iter().map(|kernel| GpuWork {
         ns: kernel.ns,
         name: kernel_name(&kernel.name),
         how_often: counted(kernel.count, "launch", "launches"),
+        target: Target::Kernels(kernel.name.clone()),
     });
-    let copies = headline.work.copies.iter().map(|copy| GpuWork {
-        ns: copy.ns,
-        name: format!("Copies, {}", copy.direction),
-        how_often: counted(copy.count, "copy", "copies"),
-    });
+    let classes = headline.work.kernel_classes.iter();
+    let copies = classes
+        .filter(|total| total.class == "copy")
+        .map(|total| GpuWork {
+            ns: total.ns,
+            name: "Copies".into(),
+            how_often: counted(total.count, "copy", "copies"),
+            target: Target::Class(total.class.clone()),
+        });
     let mut all: Vec<_> = kernels.chain(copies).collect();
-    all.sort();
-    let costs = all.into_iter().rev().map(|work| {
-        let figure = percent(work.ns.share_of(headline.balance.window_ns));
-        let detail = format!("{} in {}", length(work.ns), work.how_often);
-        Cost::unlinked(work.name, figure, detail)
+    all.sort_by_key(|work| Reverse(work.ns));
+    let costs = all.into_iter().take(COSTS).map(|work| {
+        let busy = headline.balance.busy_ns;
+        let figure = percent(work.ns.share_of(busy));
+        let detail = format!(
+            "{} of the {} that it is busy, in {}",
+            length(work.ns),
+            length(busy),
+            work.how_often
+        );
+        Cost::unlinked(work.name, figure, detail).leading_to(linker.link(&work.target))
     });
     costs.collect()
 }

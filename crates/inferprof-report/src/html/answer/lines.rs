@@ -4,7 +4,7 @@ use inferprof_analysis::lines::{Hotspot, LineReport};
 
 use super::parts::{Answer, COSTS, Cost, Next};
 use crate::escape::truncate;
-use crate::lines;
+use crate::lines::{self, place};
 use crate::units::{length, percent};
 
 const SOURCE_LETTERS: usize = 90;
@@ -34,11 +34,6 @@ pub fn of_lines(report: &LineReport) -> Option<Answer> {
     })
 }
 
-fn place(hotspot: &Hotspot) -> String {
-    let file_name = hotspot.file.rsplit('/').next().unwrap_or_default();
-    format!("{file_name}:{}", hotspot.line)
-}
-
 fn cost(hotspot: &Hotspot) -> Cost {
     let name = match hotspot.source.as_str() {
         "" => &hotspot.function,
@@ -49,11 +44,12 @@ fn cost(hotspot: &Hotspot) -> Cost {
         figure: percent(hotspot.share),
         detail: format!(
             "{}, {} at {}",
-            hotspot.class,
+            lines::class(hotspot),
             length(hotspot.ns),
             place(hotspot)
         ),
         section: None,
+        link: None,
         line: Some((hotspot.function_index, hotspot.line)),
     }
 }

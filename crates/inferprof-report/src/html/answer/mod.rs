@@ -5,6 +5,7 @@ mod comparison;
 mod gpu;
 mod lines;
 mod parts;
+mod remarks;
 mod sections;
 mod workflow;
 

@@ -2,6 +2,8 @@
 
 use serde::Serialize;
 
+use crate::html::links::Link;
+
 /// The answer lists this many costs.
 pub const COSTS: usize = 3;
 
@@ -11,7 +13,10 @@ pub struct Answer {
     pub tone: Tone,
     pub summary: String,
     pub split: Vec<Share>,
+    pub remarks: Vec<Remark>,
     pub costs_heading: &'static str,
+    /// These words say over which time the costs are, where that is not the whole run.
+    pub costs_scope: String,
     pub costs: Vec<Cost>,
     pub next: Vec<Next>,
 }
@@ -31,15 +36,27 @@ pub enum Tone {
 #[derive(Serialize)]
 pub struct Share(pub &'static str, pub &'static str, pub f64);
 
+/// A remark is the answer of another part of the page, in a sentence.
+#[derive(Serialize)]
+pub struct Remark {
+    pub text: String,
+    /// The words of `invitation` lead to the place in the timeline, or else to the part of the page with this id.
+    pub invitation: &'static str,
+    pub link: Option<Link>,
+    pub part: &'static str,
+}
+
 #[derive(Serialize)]
 pub struct Cost {
     pub name: String,
     pub figure: String,
     pub detail: String,
-    /// The cost links to the section with this path or name.
+    /// The cost links to the section with this path.
     pub section: Option<String>,
     /// Or it links to the function with this index, at this line.
     pub line: Option<(usize, u32)>,
+    /// Or it links to this place in the timeline.
+    pub link: Option<Link>,
 }
 
 impl Cost {
@@ -50,7 +67,12 @@ impl Cost {
             detail,
             section: None,
             line: None,
+            link: None,
         }
+    }
+
+    pub fn leading_to(self, link: Option<Link>) -> Self {
+        Self { link, ..self }
     }
 
     pub fn of_section(name: &str, figure: String, detail: String) -> Self {

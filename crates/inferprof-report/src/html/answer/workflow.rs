@@ -1,20 +1,27 @@
 //! The answer for the runs of a workflow.
 
+use inferprof_analysis::gpu::Level;
 use inferprof_analysis::workflow::Workflow;
 
-use super::parts::{Answer, Cost, Next, Share};
+use super::parts::{Answer, COSTS, Cost, Next, Share};
+use crate::document::Target;
+use crate::html::links::Linker;
 use crate::units::{percent, time};
 use crate::workflow;
 
-pub fn of_workflow(found: &Workflow) -> Answer {
+pub fn of_workflow(found: &Workflow, linker: &Linker) -> Answer {
     let share = |part_ns: f64| part_ns / found.run_mean_ns.max(1.0);
     let mut costs = Vec::new();
-    for step in found.steps_by_delay() {
+    for step in found.steps_by_delay().into_iter().take(COSTS) {
         if step.critical_ns > 0.0 {
             let delay = time(step.critical_ns);
             let detail = format!("{delay} of each run, in a {} step", step.kind);
             let figure = percent(share(step.critical_ns));
-            costs.push(Cost::of_section(&step.name, figure, detail));
+            let link = linker.link(&Target::Ranges {
+                name: step.name.clone(),
+                level: Some(Level::Section),
+            });
+            costs.push(Cost::unlinked(step.name.clone(), figure, detail).leading_to(link));
         }
     }
     let split = &found.split;

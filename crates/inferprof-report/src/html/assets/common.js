@@ -2,10 +2,13 @@
 
 // Building elements and wording numbers. Text only ever enters the page as text nodes.
 
-const [results, encodedRows] = JSON.parse(document.getElementById("results").textContent);
+const [results, bulk] = JSON.parse(document.getElementById("results").textContent);
 
-/** How the parts lead to each other. A part that the page lacks leaves its entry as it is here. */
-const links = { section: () => null, line: null, longestCall: () => null };
+/**
+ * How the parts lead to each other. Each takes a place and returns the function that jumps there, or nothing if the
+ * page lacks the place. A part that is on the page replaces its entries.
+ */
+const links = { section: () => null, line: () => null, timeline: () => null };
 
 function fill(node, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) {
@@ -31,15 +34,21 @@ function unitOf(ns) {
   return [[1e9, "s"], [1e6, "ms"], [1e3, "µs"]].find(([size]) => Math.abs(ns) >= size * 0.9995) ?? [1, "ns"];
 }
 
+/** Rounds as the command does, which takes a value that lies exactly halfway to the even digit. */
+function fixed(value, digits) {
+  const halfway = value.toFixed(digits + 30).match(/^(.*[02468])\.?50{29}$/);
+  return halfway ? halfway[1] : value.toFixed(digits);
+}
+
 function time(ns) {
   if (ns === null || ns === undefined) return "";
   const [size, unit] = unitOf(ns);
   const value = ns / size;
-  return `${value.toFixed(size === 1 || value >= 99.95 ? 0 : value >= 9.995 ? 1 : 2)} ${unit}`;
+  return `${fixed(value, size === 1 || value >= 99.95 ? 0 : value >= 9.995 ? 1 : 2)} ${unit}`;
 }
 
 const count = (number) => number?.toLocaleString("en") ?? "";
-const percent = (share) => `${(share * 100).toFixed(share < 0.0995 || (share > 0.99 && share < 1) ? 1 : 0)}%`;
+const percent = (share) => `${fixed(share * 100, (share > 0 && share < 0.0995) || (share > 0.99 && share < 1) ? 1 : 0)}%`;
 const shorten = (text, limit) => (text.length > limit ? `${[...text].slice(0, limit - 1).join("")}…` : text);
 
 function table(columns, rows, attributes = {}) {
@@ -53,15 +62,9 @@ function reveal(node) {
   node.focus({ preventScroll: true });
 }
 
-/** The headings, paragraphs, tables and code that the terminal would show. */
-function blocks(all) {
-  const change = (line, language) => (language === "diff" ? { "+": "added", "-": "removed" }[line[0]] : null);
-  return all.map(({ heading, paragraphs, columns, rows, code, language }) => {
-    if (heading) return el("h3", {}, heading);
-    if (paragraphs) return paragraphs.map((text) => el("p", {}, text));
-    if (code) return el("pre", {}, code.map((line) => el("span", { class: change(line, language) }, `${line}\n`)));
-    const cell = (text, index) => el("td", { class: columns[index][1] ? "text" : null }, shorten(text, 160));
-    return table(columns, rows.map((row) => el("tr", {}, row.map(cell))));
-  });
+function showPart(id) {
+  const part = document.getElementById(id);
+  part.scrollIntoView({ block: "start" });
+  part.focus({ preventScroll: true });
 }
 

@@ -1,4 +1,4 @@
-// The timeline's rows, and how they are painted.
+// How the timeline's rows are painted.
 
 const COLOURS = ["c0", "c1", "c2", "c3", "c4", "gpu", "copy", "plain", "other", "faint", "unexplained"];
 const KIND_COLOURS = {
@@ -13,45 +13,6 @@ function colourOf({ name, kind }, coloured) {
   return rank >= 0 ? rank : COLOURS.indexOf(KIND_COLOURS[kind] ?? "plain");
 }
 
-class Row {
-  constructor({ slices, merged }, number) {
-    this.number = number;
-    this.size = slices.length / 3;
-    [this.starts, this.ends] = [new Float64Array(this.size), new Float64Array(this.size)];
-    this.labels = new Uint32Array(this.size);
-    for (let index = 0, end = 0; index < this.size; index++) {
-      this.starts[index] = end + slices[3 * index];
-      end = this.ends[index] = this.starts[index] + slices[3 * index + 1];
-      this.labels[index] = slices[3 * index + 2];
-    }
-    [this.counts, this.covers] = [new Uint32Array(this.size).fill(1), new Float32Array(this.size).fill(1)];
-    for (let at = 0; at < merged.length; at += 3) {
-      this.counts[merged[at]] = merged[at + 1];
-      this.covers[merged[at]] = merged[at + 2] / 1000;
-    }
-  }
-
-  /** The first slice that does not end before `moment`. */
-  from(moment) {
-    let [low, high] = [0, this.size];
-    while (low < high) {
-      const middle = (low + high) >> 1;
-      if (this.ends[middle] < moment) low = middle + 1;
-      else high = middle;
-    }
-    return low;
-  }
-
-  distance(index, moment) {
-    return Math.max(this.starts[index] - moment, moment - this.ends[index], 0);
-  }
-
-  nearest(moment) {
-    const after = Math.min(this.from(moment), this.size - 1);
-    return after > 0 && this.distance(after - 1, moment) < this.distance(after, moment) ? after - 1 : after;
-  }
-}
-
 /** Clears a canvas at the screen's resolution, and returns a pen that counts in CSS pixels. */
 function penOf(canvas, height) {
   canvas.style.height = `${height}px`;
@@ -62,11 +23,12 @@ function penOf(canvas, height) {
   return pen;
 }
 
-function paintRow(pen, row, { from, to, width, labels, palette }, top, height, isStacked) {
+/** Paints the slices that are wide enough, and returns each colour's share of each column of pixels in the others. */
+function paintWide(pen, row, { from, to, width, palette }, top, height) {
   const scale = width / (to - from);
   const shares = new Float32Array(Math.ceil(width + 1) * COLOURS.length);
   for (let index = row.from(from); index < row.size && row.starts[index] <= to; index++) {
-    const label = labels[row.labels[index]];
+    const label = row.allLabels[row.labels[index]];
     const left = Math.max((row.starts[index] - from) * scale, 0);
     const right = Math.min((row.ends[index] - from) * scale, width);
     if (right - left < NARROW_PIXELS && label.kind !== "mark") {
@@ -76,33 +38,67 @@ function paintRow(pen, row, { from, to, width, labels, palette }, top, height, i
       }
       continue;
     }
-    pen.fillStyle = palette[label.colour];
-    pen.globalAlpha = 0.25 + 0.75 * row.covers[index];
-    pen.fillRect(left, top, Math.max(right - left - (right - left > 5 ? 1 : 0), NARROW_PIXELS), height);
-    pen.globalAlpha = 1;
+    const size = Math.max(right - left - (right - left > 5 ? 1 : 0), NARROW_PIXELS);
+    paintShare(pen, row, palette[label.colour], row.covers[index], [left, top, size, height]);
     const letters = Math.floor((right - left - 8) / 6.6);
-    if (letters > 3) {
-      pen.fillStyle = "#0b0e12";
-      const text = row.counts[index] > 1 ? `${count(row.counts[index])} spans` : label.name;
-      pen.fillText(shorten(text, letters), left + 4, top + height / 2 + 0.5, right - left - 8);
+    if (letters > 1) {
+      const slice = new Slice(row, index);
+      const isTight = row.track.kind === "steps" && slice.title.length > letters;
+      const text = isTight ? String(row.stepNumber(index)) : slice.title;
+      // Where a merged slice is mostly empty, the text stands on the page and not on the slice's colour.
+      pen.fillStyle = row.covers[index] > 0.6 ? "#0b0e12" : palette.text;
+      if (isTight ? text.length <= letters : letters > 3) pen.fillText(shorten(text, letters), left + 4, top + height / 2 + 0.5, right - left - 8);
     }
   }
-  for (let column = 0; column < width; column++) {
+  return shares;
+}
+
+/** On a GPU's track a share is a height, since a paler colour would look like another kind of work. */
+function paintShare(pen, row, colour, share, [left, top, width, height]) {
+  pen.fillStyle = colour;
+  if (row.track.kind === "stream" || row.track.kind === "idle") {
+    const size = Math.max(Math.min(share, 1) * height, 3);
+    return pen.fillRect(left, top + height - size, width, size);
+  }
+  pen.globalAlpha = Math.min(0.25 + 0.75 * share, 1);
+  pen.fillRect(left, top, width, height);
+  pen.globalAlpha = 1;
+}
+
+function paintRow(pen, row, view, top, height) {
+  const shares = paintWide(pen, row, view, top, height);
+  for (let column = 0; column < view.width; column++) {
     const own = shares.subarray(column * COLOURS.length, (column + 1) * COLOURS.length);
     const total = own.reduce((sum, share) => sum + share);
-    if (total > 0 && isStacked) {
+    if (total > 0 && row.track.kind === "idle") {
       let bottom = top + height;
       own.forEach((share, colour) => {
         if (share === 0) return;
-        pen.fillStyle = palette[colour];
+        pen.fillStyle = view.palette[colour];
         pen.fillRect(column, (bottom -= share * height), 1, share * height);
       });
     } else if (total > 0) {
-      pen.fillStyle = palette[own.indexOf(Math.max(...own))];
-      pen.globalAlpha = Math.min(0.25 + 0.75 * total, 1);
-      pen.fillRect(column, top, 1, height);
-      pen.globalAlpha = 1;
+      paintShare(pen, row, view.palette[own.indexOf(Math.max(...own))], total, [column, top, 1, height]);
     }
+  }
+}
+
+/** The left end and the width of a time in pixels. What lies outside the view is cut off just past its edge. */
+function pixelsOf({ start, end }, { from, to, width }) {
+  const x = (at) => Math.max(-4, Math.min(((at - from) / (to - from)) * width, width + 4));
+  return [x(start), Math.max(x(end) - x(start), NARROW_PIXELS)];
+}
+
+/** Puts a bar under each of `slices`, which are in order. */
+function underline(pen, slices, view, colour, bottom) {
+  pen.fillStyle = colour;
+  let paintedTo = -Infinity;
+  for (const slice of slices) {
+    if (slice.end < view.from || slice.start > view.to) continue;
+    const [left, width] = pixelsOf(slice, view);
+    if (left + width < paintedTo + 0.5) continue;
+    pen.fillRect(left, bottom - 4, width, 4);
+    paintedTo = left + width;
   }
 }
 

@@ -1,7 +1,7 @@
 // The section tree: sorted among siblings, folded, and opened to show a section's charts.
 
 const SECTION_COLUMNS = [
-  ["count", "Count"], ["total", "Total"], ["self", "Self"], ["perStep", "Per step"],
+  ["count", "Count"], ["total", "Total"], ["self", "Self"], ["suspended", "Suspended"], ["perStep", "Per step"],
   ["mean", "Mean"], ["p50", "P50"], ["p90", "P90"], ["p99", "P99"], ["max", "Max"],
 ];
 /** A larger tree starts with only its top levels unfolded. */
@@ -33,15 +33,17 @@ function sectionCharts({ figures, shape }) {
 }
 
 function sectionDetail(section, linesCommand) {
-  const longest = links.longestCall(section.path, section.name);
+  const { longest } = section;
+  const toLongest = longest && links.timeline({ ...longest.link, name: section.name });
   return [
     el("code", {}, section.path),
     section.figures?.count > 1 && section.shape && sectionCharts(section),
     el("div", { class: "buttons" },
-      longest && button("Show its longest call", longest),
+      toLongest && button(longest.isMaximum ? "Show its longest call" : `Show its longest call in the timeline (${time(longest.time)})`, toLongest),
       section.lines
-        ? button("Show its lines", () => links.line(...section.lines))
+        ? button("Show its lines", links.line(...section.lines))
         : [el("span", { class: "soft" }, "To time its lines:"), el("code", { class: "command" }, linesCommand)]),
+    toLongest && !longest.isMaximum && note(`The call of ${time(section.figures.max)} is in another run, or outside the timeline's window.`),
   ];
 }
 
@@ -110,21 +112,21 @@ function sectionsPart({ rows, note: limits, extras, linesCommand }) {
     return el("th", attributes, button(title, sort, { class: "bare" }));
   });
 
-  // A kernel trace puts step markers around a recording's paths, and a task's gaps know only their own part of one.
-  links.section = (path) => {
-    const tests = [
-      (section) => section.path === path,
-      (section) => section.name === path || section.path.endsWith(`/${path}`),
-      (section) => path.endsWith(`/${section.path}`),
-    ];
-    const found = tests.map((test) => rows.find(test)).find(Boolean);
-    return found && (() => {
-      choose(found);
-      reveal(found.title);
-    });
-  };
+  const byPath = new Map(rows.map((section) => [section.path, section]));
+  links.section = (path) => byPath.has(path) && jump(() => {
+    choose(byPath.get(path));
+    reveal(chosen.title);
+  });
+  keepers.push(() => {
+    const [section, top] = [chosen, frame.scrollTop];
+    return () => {
+      if (section !== chosen) choose(section);
+      frame.scrollTop = top;
+    };
+  });
   list();
   const head = el("thead", {}, el("tr", {}, heads, el("th", { scope: "col", class: "text" }, "Distribution")));
-  return [el("div", { class: "scroll tall" }, el("table", { class: "wide" }, head, body)), note(limits), blocks(extras)];
+  const frame = el("div", { class: "scroll tall" }, el("table", { class: "wide" }, head, body));
+  return [frame, note(limits), blocks(extras)];
 }
 
