@@ -127,6 +127,7 @@ def test_the_longest_call_is_the_rows_maximum(visit, folder):
 def test_each_worker_has_numbered_steps_and_a_slow_one_leads_to_its_place(visit, server, cli):
     tab = visit(server)
     assert [name.strip() for name in tab.texts(".track:not(.axis)")[:2]] == ["Steps, rank 0", "Steps, rank 1"]
+    assert float(tab.text("#extent").split()[0]) > 400 or " s " in tab.text("#extent")
     assert "Per step" not in tab.text("#sections")
     command = " ".join((cli("explain", server).stdout + cli("report", server).stdout).split())
     for text in tab.texts("#steps > :is(h3, p:not(.soft)), #steps tr"):

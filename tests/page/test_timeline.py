@@ -117,7 +117,7 @@ def test_the_straggler_is_named_and_keeps_its_tracks(visit, cli):
     streams = [f"Stream {stream}" for stream in range(30)]
     assert [line.strip() for line in own] == [
         *["GPU 5/0, the straggler", "Steps", "Idle", *streams],
-        *["Thread 1, rank 5", "Sections", "Driver"],
+        *["Thread 1, rank 5", "Sections", "Driver ▾ 30"],
     ]
     assert tab.is_on_screen(".group")
 
@@ -153,7 +153,7 @@ def test_a_card_a_class_and_a_fix_lead_to_the_timeline(visit, cli):
     tab.press("matmul", "#kernels")
     assert tab.selected() == "sm90_gemm" and tab.text(".search [role=status]").endswith("of 10")
     command = " ".join(cli("whatif", "trace.json").stdout.split())
-    assert all(" ".join(text.split()) in command for text in tab.texts("#gains :is(p, tr)"))
+    assert all(" ".join(text.split()) in command for text in tab.texts("#gains :is(p, tr)")[1:])
     tab.press("Show the predicted gains")
     tab.press("--overlap=prepare", "#gains")
     assert tab.selected() == "prepare" and tab.is_on_screen(".detail")

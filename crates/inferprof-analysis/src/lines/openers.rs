@@ -88,7 +88,9 @@ pub fn openers(body: &Body) -> Vec<Opener> {
             let anything = || (Naming::Variable, vec![String::new(); 2]);
             let name = name_in(&call.arguments).or((call.name == "section").then(anything));
             let lines = syntax.line..=syntax.block_end;
-            all.extend(name.map(|name| opener(name, lines, statement.hits)));
+            // A `with` is hit as it is entered, and again as it is left.
+            let entries = statement.hits.div_ceil(2);
+            all.extend(name.map(|name| opener(name, lines, entries)));
         }
     }
     all.retain(|opener| opener.entries > 0);

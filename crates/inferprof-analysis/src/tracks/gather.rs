@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use inferprof_profile::ProcessId;
+use inferprof_profile::{Interval, ProcessId};
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 
@@ -96,6 +96,8 @@ pub struct Gathered {
     pub descriptions: Descriptions,
     pub tracks: Vec<GatheredTrack>,
     pub left_out: usize,
+    /// These are all the steps past warm-up, and a typical one.
+    pub steady: Option<[Interval; 2]>,
     standings: FxHashMap<ProcessId, Standing>,
 }
 

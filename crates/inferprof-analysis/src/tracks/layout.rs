@@ -11,7 +11,6 @@ use super::rows::{self, Mixtures, Slice};
 use super::steps;
 use crate::gpu::{Straggler, Study};
 use crate::serving::loops::MainLoops;
-use crate::steps::Step;
 
 /// With more slices than these, the page would be slow to open.
 const MOST_SLICES: usize = 300_000;
@@ -89,9 +88,7 @@ impl Tracks {
             mixtures: mixtures.all,
             tracks,
             launches,
-            steady: study
-                .steps()
-                .and_then(|steps| steady_and_typical(&steps.all)),
+            steady: gathered.steady,
             spans,
             grain,
             tracks_left_out: gathered.left_out,
@@ -121,6 +118,11 @@ fn gather_overview(
     let devices = study.moments();
     let has_devices = !devices.is_empty();
     add_devices(gathered, profile, devices, straggler);
+    if has_devices || profile.step_ends.is_empty() {
+        gathered.steady = study
+            .steps()
+            .and_then(|found| steps::steady_and_typical(&found.all));
+    }
     let loops = MainLoops::of(profile);
     steps::add_loops(gathered, profile, &loops, has_devices);
     if let Some(marked) = study
@@ -133,15 +135,4 @@ fn gather_overview(
     }
     let lanes = (0..profile.lanes.len() as u32).map(LaneId);
     lanes.map(|lane| loops.index_of(lane)).collect()
-}
-
-fn steady_and_typical(steps: &[Step]) -> Option<[Interval; 2]> {
-    if steps.len() < 2 {
-        return None;
-    }
-    let steady = steps.iter().filter(|step| !step.is_warm_up);
-    let mut windows: Vec<_> = steady.map(|step| step.window).collect();
-    windows.sort_by_key(|window| window.length());
-    let all = windows.iter().copied().reduce(Interval::hull)?;
-    Some([all, windows[windows.len() / 2]])
 }

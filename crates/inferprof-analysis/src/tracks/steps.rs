@@ -67,7 +67,12 @@ pub fn add_loops(gathered: &mut Gathered, profile: &Profile, loops: &MainLoops, 
             first_step: first_number(&main_loop.steps),
             ..heading("", Owner::Loop(index))
         };
-        let items = loop_row(profile, main_loop, &mut gathered.descriptions);
+        let calls = main_loop.steps.iter();
+        let steps = with_warm_up(calls.map(|step| (step.interval, &profile.names[step.end.phase])));
+        if !has_devices {
+            widen_steady(&mut gathered.steady, &steps);
+        }
+        let items = loop_row(&steps, main_loop, &mut gathered.descriptions);
         let standing = gathered.standing_of(main_loop.thread(profile).0);
         let standing = standing.min(Standing::DecidesVerdict);
         gathered.add_track(heading, standing, Items::InRows(vec![items]));
@@ -83,10 +88,17 @@ fn mean_step(main_loop: &MainLoop) -> Nanos {
     Nanos(total.0 / main_loop.steps.len() as i64)
 }
 
-fn loop_row(profile: &Profile, main_loop: &MainLoop, descriptions: &mut Descriptions) -> Vec<Item> {
-    let calls = main_loop.steps.iter();
-    let steps = with_warm_up(calls.map(|step| (step.interval, &profile.names[step.end.phase])));
-    let mut items = row(&steps, descriptions);
+/// The steady time covers the steps of all threads, and the typical step is that of the slowest.
+fn widen_steady(steady: &mut Option<[Interval; 2]>, steps: &[Step]) {
+    if let Some([own, own_typical]) = steady_and_typical(steps) {
+        let [all, typical] = steady.get_or_insert([own, own_typical]);
+        *all = all.hull(own);
+        *typical = std::cmp::max_by_key(*typical, own_typical, |step| step.length());
+    }
+}
+
+fn loop_row(steps: &[Step], main_loop: &MainLoop, descriptions: &mut Descriptions) -> Vec<Item> {
+    let mut items = row(steps, descriptions);
     for (item, step) in items.iter_mut().zip(&main_loop.steps) {
         item.detail = descriptions.shared_detail(Detail {
             batch: step.end.batch,
@@ -114,4 +126,16 @@ fn name(profile: &Profile, loops: &MainLoops, main_loop: &MainLoop) -> String {
         parts.push(lane_name(profile, &thread));
     }
     parts.join(", ")
+}
+
+/// Returns the time of all steps past warm-up, and one of median length among them.
+pub fn steady_and_typical(steps: &[Step]) -> Option<[Interval; 2]> {
+    if steps.len() < 2 {
+        return None;
+    }
+    let steady = steps.iter().filter(|step| !step.is_warm_up);
+    let mut windows: Vec<_> = steady.map(|step| step.window).collect();
+    windows.sort_by_key(|window| window.length());
+    let all = windows.iter().copied().reduce(Interval::hull)?;
+    Some([all, windows[windows.len() / 2]])
 }

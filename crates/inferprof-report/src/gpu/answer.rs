@@ -6,7 +6,7 @@ use inferprof_analysis::gpu::{
 use inferprof_profile::{Evidence, Format, Nanos, Run};
 
 use super::findings::word;
-use crate::units::{counted, percent};
+use crate::units::{counted, length, percent};
 
 /// Returns the conclusion in a few words.
 pub fn heading(conclusion: Conclusion) -> &'static str {
@@ -70,11 +70,13 @@ pub fn scope(analysis: &Analysis) -> String {
         }
         _ => "the whole trace".to_owned(),
     };
-    match &analysis.headline {
-        Some(headline) if analysis.devices.len() > 1 => {
-            format!("over {time} of GPU {}", headline.device)
-        }
-        _ => format!("over {time}"),
+    let Some(headline) = &analysis.headline else {
+        return format!("over {time}");
+    };
+    let window = length(headline.balance.window_ns);
+    match analysis.devices.len() {
+        1 => format!("over {time} ({window} on the GPU)"),
+        _ => format!("over {time} ({window} on GPU {})", headline.device),
     }
 }
 

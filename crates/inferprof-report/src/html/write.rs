@@ -2,6 +2,7 @@
 
 use std::io::{self, Write};
 
+use inferprof_analysis::gpu::replay::WhatIf;
 use inferprof_profile::Warning;
 use serde::Serialize;
 use serde_json::Value;
@@ -14,7 +15,7 @@ use super::sections::{MOST_SECTIONS, SectionTree};
 use super::steps::Steps;
 use super::{answer, timeline};
 use crate::compare::{self, ComparisonJson};
-use crate::document::HtmlBlock;
+use crate::document::{Document, HtmlBlock};
 use crate::sections::facts;
 use crate::{escape, gpu, optimize, what_if, workflow};
 
@@ -96,7 +97,7 @@ impl Page<'_> {
             gains: self
                 .what_if
                 .as_ref()
-                .map(|found| linker.blocks(&what_if::page(found))),
+                .map(|found| linker.blocks(&gains_page(found))),
             sections: SectionTree::of(&linker, &sections),
             lines: self.lines.as_ref().map(Lines::of),
             gpu: has_gpu_data.then(|| linker.blocks(&gpu::evidence_page(&self.outcome))),
@@ -120,6 +121,12 @@ impl Page<'_> {
         }
         facts
     }
+}
+
+fn gains_page(found: &WhatIf) -> Document {
+    let mut page = what_if::flags_page(found);
+    page.append(what_if::page(found));
+    page
 }
 
 /// Spells out the control characters in every string, as the terminal does.

@@ -1,5 +1,7 @@
 //! The text of `inferprof whatif`.
 
+use std::collections::BTreeSet;
+
 use inferprof_analysis::gpu::replay::{Change, PathPart, Prediction, Stage, WhatIf};
 use inferprof_analysis::tracks::Purpose;
 use inferprof_profile::Nanos;
@@ -51,6 +53,22 @@ pub fn page(result: &WhatIf) -> Document {
     page.heading("Assumptions");
     for assumption in &prediction.assumptions {
         page.paragraph(2, format!("- {}", words::assumption(assumption)));
+    }
+    page
+}
+
+/// Explains the flags that name the fixes.
+pub fn flags_page(result: &WhatIf) -> Document {
+    let rankings = result.ranking.iter();
+    let predictions = rankings.flat_map(|ranking| ranking.alone.iter().chain(&ranking.in_order));
+    let changes = predictions.flat_map(|prediction| &prediction.changes);
+    let meanings: BTreeSet<_> = changes.map(words::meaning).collect();
+    let mut page = Document::default();
+    if !meanings.is_empty() {
+        let meanings = Vec::from_iter(meanings).join(" ");
+        page.line(format!(
+            "Each fix is named by its flag of inferprof whatif. {meanings}"
+        ));
     }
     page
 }

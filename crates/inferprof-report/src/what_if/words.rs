@@ -24,6 +24,27 @@ pub fn flag(change: &Change) -> String {
     }
 }
 
+/// Says what a change is, for a reader who has not typed its flag.
+pub fn meaning(change: &Change) -> String {
+    let what = match change {
+        Change::Graph(range) => {
+            format!(
+                "replays {} as one CUDA graph",
+                range.as_deref().unwrap_or("each step")
+            )
+        }
+        Change::GraphPieces => {
+            "replays each stretch between two syncs as one CUDA graph".to_owned()
+        }
+        Change::NoSync(_) => "removes the calls that wait for the GPU".to_owned(),
+        Change::Pinned => "copies to and from pinned memory, without blocking".to_owned(),
+        Change::Overlap(range) => format!("runs {range} while the GPU works on the step before"),
+        Change::Faster(name, factor) => format!("makes {name} {factor} times as fast"),
+        Change::NoProfiler => "takes the profiler's cost out".to_owned(),
+    };
+    format!("{} {what}.", flag(change))
+}
+
 pub fn part(part: &PathPart) -> String {
     match (part.stage, &part.name) {
         (Stage::Host, Some(name)) => format!("host code in {name}"),

@@ -32,7 +32,7 @@ fn places(functions: Vec<TimedFunction>, sections: &[(&str, i64)]) -> Vec<String
 fn forward(name: &str, nanoseconds: i64) -> TimedFunction {
     let listing = format!(
         "| def {name}():
-         1 1 |     with section('forward'):
+         2 1 |     with section('forward'):
          1 {nanoseconds} |         run()"
     );
     function(name, &listing)
@@ -63,9 +63,9 @@ fn a_section_of_an_untimed_function_has_no_place() {
 #[test]
 fn a_name_may_be_formatted_or_that_of_the_function() {
     let listing = "| def step():
-         2 1 |     with section(f'layer {index}.{kind}'):
+         4 1 |     with section(f'layer {index}.{kind}'):
          2 9 |         run()
-         1 1 |     with section('head ' + name):
+         2 1 |     with section('head ' + name):
          1 9 |         run()";
     let sections = [
         "layer 1.mlp",

@@ -36,7 +36,7 @@ pub fn remarks(linker: &Linker) -> Vec<Remark> {
             .is_ok_and(|prediction| !prediction.changes.is_empty())
     {
         remarks.push(remark(
-            what_if::answer(found),
+            format!("From inferprof whatif: {}", what_if::answer(found)),
             "Show the predicted gains",
             "gains",
         ));

@@ -46,7 +46,7 @@ class Details {
     const { facts, lists, toSection } = isGap ? this.ofGap(slice) : this.ofSpan(slice);
     const zoom = button("Zoom to it", () => this.timeline.zoomTo(slice));
     return [
-      el("div", {}, !isGap && swatch(COLOURS[slice.label.colour]), el("strong", {}, isGap ? "The GPU is idle" : slice.title)),
+      el("div", { class: "title" }, !isGap && swatch(COLOURS[slice.label.colour]), el("strong", {}, isGap ? "The GPU is idle" : slice.title)),
       el("div", { class: "buttons" }, zoom, toSection && button("Show its section", toSection)),
       factList(facts),
       lists,
@@ -123,7 +123,7 @@ class Details {
     const item = (slice) => el("li", {},
       button(shorten(slice.title, 120), jump(() => this.timeline.bringToView(slice)), { class: "link" }), " ",
       el("span", { class: "soft" }, time(slice.length)),
-      slice.facts.length > 0 && el("div", { class: "soft" }, shorten(slice.facts.map((fact) => fact.join(" ")).join(" · "), 240)));
+      slice.track.kind !== "sections" && slice.facts.length > 0 && el("div", { class: "soft" }, shorten(slice.facts.map((fact) => fact.join(" ")).join(" · "), 240)));
     const more = slices.length > MOST_LISTED && el("li", { class: "soft" }, `and ${count(slices.length - MOST_LISTED)} more`);
     return slices.length > 0 && [el("h3", {}, heading), el("ul", { "aria-label": heading }, slices.slice(0, MOST_LISTED).map(item), more)];
   }

@@ -3,13 +3,13 @@
 const CHART = { width: 560, height: 230, left: 62, right: 14, top: 10, bottom: 36 };
 /** Past this ratio of the longest step to the median, a linear scale would press the ordinary steps into a line. */
 const LOGARITHMIC_RATIO = 12;
-const CAUSE_COLOURS = ["c4", "c2", "c0", "copy", "gpu", "c3", "other", "unexplained", "text", "slow"];
+const CAUSE_COLOURS = ["c4", "copy", "c3", "gpu", "c2", "c0", "other", "unexplained", "text", "slow"];
 
 /** Returns a function from a value to its share of the axis, and the round values to mark. */
 function scaleOf(low, high, isLogarithmic) {
   if (isLogarithmic) {
-    const [first, last] = [Math.floor(Math.log10(Math.max(low, 1))), Math.log10(high)];
-    const ticks = Array.from({ length: Math.floor(last) - first + 1 }, (_, index) => 10 ** (first + index));
+    const [first, last] = [Math.log10(Math.max(low / 2, 1)), Math.log10(high)];
+    const ticks = Array.from({ length: Math.floor(last) - Math.ceil(first) + 1 }, (_, index) => 10 ** (Math.ceil(first) + index));
     return [(value) => (Math.log10(Math.max(value, 1)) - first) / (last - first), ticks];
   }
   const range = Math.max(high - low, 1);
