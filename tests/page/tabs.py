@@ -108,7 +108,9 @@ class Tab:
         return self
 
     def texts(self, selector):
-        return self.run("selector => [...document.querySelectorAll(selector)].map(n => n.innerText)", selector)
+        return self.run(
+            "selector => [...document.querySelectorAll(selector)].map(n => n.innerText)", selector
+        )
 
     def text(self, selector):
         return self.texts(selector)[0]

@@ -34,7 +34,9 @@ def test_a_search_steps_through_its_matches_by_keyboard(visit):
     tab.press("Next")
     assert tab.text(".search [role=status]") == "1 of 10"
     for name, found in [("aten::mul", "10 found"), ("prep", "10 found"), ("z", "Nothing has that name")]:
-        tab.keys("Escape") if tab.run("() => document.activeElement.type == 'search'") else tab.tab_to(".tracks")
+        tab.keys("Escape") if tab.run("() => document.activeElement.type == 'search'") else tab.tab_to(
+            ".tracks"
+        )
         tab.keys("/", *name)
         assert tab.text(".search [role=status]") == found
 

@@ -179,3 +179,15 @@ def test_roboflows_client_against_the_example_server(cli, serve, programs, robof
     )
     assert workflow["critical_path"][:2] == ["decode", "resize"] and "classify" in workflow["critical_path"]
     assert client.post("/a/workflows/b", json={"inputs": {}}).status_code == 400
+
+
+def test_a_step_in_a_loop_is_named_once(cli):
+    events = [span("request", 0, 9000) | {"cat": "request"}, span("detect", 0, 900) | {"cat": "model"}]
+    for start in range(1000, 9000, 200):
+        events += [
+            span("crop", start, 50) | {"cat": "transform"},
+            span("read", start + 60, 100) | {"cat": "model"},
+        ]
+    Path("trace.json").write_text(json.dumps(events))
+    path = "The critical path is detect → crop (40 times) → read (40 times)."
+    assert path in " ".join(cli("analyze", "trace.json").stdout.split())

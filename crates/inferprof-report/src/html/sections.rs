@@ -56,6 +56,8 @@ struct Figures {
     #[serde(rename = "self")]
     self_time: Nanos,
     suspended: Option<Nanos>,
+    /// Only a report in which something was suspended has this.
+    own_cost: Option<Nanos>,
     per_step: Option<f64>,
     mean: f64,
     p50: f64,
@@ -87,13 +89,24 @@ impl<'a> SectionTree<'a> {
         let lines = page.lines.as_ref();
         let places = lines.map(|lines| lines.places_of_sections(report, shown));
         let places = places.unwrap_or_default();
+        let mut own_costs = BTreeMap::new();
+        if has_suspensions(report) {
+            own_costs.extend(
+                report
+                    .by_own_cost()
+                    .into_iter()
+                    .map(|(path, _, cost)| (path, cost)),
+            );
+        }
         let row = |row: &&SectionRow| {
             let path = report.full_path(row.path);
             let longest = page.section_links.longest_calls.get(&row.path);
             Row {
                 name: report.name(row.path),
                 depth: row.depth,
-                figures: row.statistics.map(|section| Figures::new(&section, steps)),
+                figures: row.statistics.map(|section| {
+                    Figures::new(&section, steps, own_costs.get(&row.path).copied())
+                }),
                 shape: shapes.get(path.as_str()).copied().map(Charts::new),
                 lines: places.get(&row.path).copied(),
                 longest: longest.and_then(|call| Longest::new(call, linker)),
@@ -125,14 +138,19 @@ impl Longest {
     }
 }
 
+fn has_suspensions(report: &SectionReport) -> bool {
+    report
+        .sections()
+        .any(|(_, section)| section.suspended > Nanos::ZERO)
+}
+
 fn note(report: &SectionReport, shown: usize, steps: Option<usize>) -> String {
     let all = report.rows.len();
     let mut sentences = caveats(report);
-    if report
-        .sections()
-        .any(|(_, section)| section.suspended > Nanos::ZERO)
-    {
-        sentences.push("Total and Self include the time suspended at an await.".into());
+    if has_suspensions(report) {
+        sentences.push(
+            "Total and Self include the time suspended at an await, and Own cost does not.".into(),
+        );
     }
     if shown < all {
         sentences.push(format!(
@@ -151,7 +169,7 @@ fn note(report: &SectionReport, shown: usize, steps: Option<usize>) -> String {
 }
 
 impl Figures {
-    fn new(section: &SectionStatistics, steps: Option<usize>) -> Self {
+    fn new(section: &SectionStatistics, steps: Option<usize>, own_cost: Option<Nanos>) -> Self {
         let time = section.time;
         Self {
             clock: section.clock,
@@ -159,6 +177,7 @@ impl Figures {
             total: time.total,
             self_time: section.self_time,
             suspended: Some(section.suspended).filter(|&time| time > Nanos::ZERO),
+            own_cost,
             per_step: steps.and_then(|steps| section.time_per_step(steps)),
             mean: time.mean,
             p50: time.p50,

@@ -1,7 +1,7 @@
 // The section tree: sorted among siblings, folded, and opened to show a section's charts.
 
 const SECTION_COLUMNS = [
-  ["count", "Count"], ["total", "Total"], ["self", "Self"], ["suspended", "Suspended"], ["perStep", "Per step"],
+  ["count", "Count"], ["total", "Total"], ["self", "Self"], ["suspended", "Suspended"], ["ownCost", "Own cost"], ["perStep", "Per step"],
   ["mean", "Mean"], ["p50", "P50"], ["p90", "P90"], ["p99", "P99"], ["max", "Max"],
 ];
 /** A larger tree starts with only its top levels unfolded. */
@@ -50,7 +50,8 @@ function sectionDetail(section, linesCommand) {
 function sectionsPart({ rows, note: limits, extras, linesCommand }) {
   const columns = SECTION_COLUMNS.filter(([key]) => rows.some(({ figures }) => figures && figures[key] !== null));
   const most = (key) => Math.max(1, ...rows.map(({ figures }) => figures?.[key] ?? 0));
-  const scales = { total: most("total"), self: most("self") };
+  const own = columns.some(([key]) => key === "ownCost") ? "ownCost" : "self";
+  const scales = { total: most("total"), [own]: most(own) };
   const [root, body] = [{ children: [] }, el("tbody")];
   const [ancestors, detail] = [[root], el("td", { class: "text", colspan: columns.length + 2 })];
   const opened = el("tr", { class: "opened" }, detail);
