@@ -94,6 +94,13 @@ def test_a_truncated_file_reads_up_to_the_cut(cli, pack):
     assert 800 < figures(analysis)["activities"] < 1200 and "truncated" in analysis["warnings"][-1]
 
 
+def test_a_file_that_is_cut_before_its_kernels_is_not_blamed_on_the_profilers_settings(cli):
+    trace = serving()
+    trace.events.sort(key=lambda event: event.get("cat") == "kernel")
+    analysis = read(cli, trace.text().partition('"kernel"')[0])
+    assert analysis["verdict"] == "no_gpu_data" and "cut short" in analysis["summary"]
+
+
 @pytest.mark.parametrize(
     ("content", "cause"),
     [

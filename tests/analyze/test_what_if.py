@@ -66,6 +66,12 @@ def test_a_graph_leaves_the_kernels_and_what_the_host_does_beside_its_sync(cli):
     assert whole["speedup"] <= whole["speedup_bound"]
 
 
+def test_no_sync_beside_another_change_needs_no_sync_in_the_trace(cli):
+    trace = run(partial(decode, gemm=10, dispatch=200, syncs=False))[0].save()
+    graphed = cli.json("whatif", trace, "--graph")["after_ns"]
+    assert cli.json("whatif", trace, "--graph", "--no-sync")["after_ns"] == graphed
+
+
 def test_a_sync_that_only_the_warm_up_has_does_not_stop_a_graph(cli):
     def step(machine):
         if not machine.end_of():

@@ -1,13 +1,14 @@
 //! The files in which `inferprof run` says how its command ended. Each lies beside the logs of its run.
 
 use std::collections::BTreeSet;
-use std::fs;
+use std::io::BufReader;
 use std::path::{Path, PathBuf};
 
 use inferprof::format::EXIT_EXTENSION;
 use inferprof_profile::{Exit, Run, Warning};
 use serde::{Deserialize, Serialize};
 
+use crate::confinement;
 use crate::error::Cause;
 
 #[derive(Serialize, Deserialize)]
@@ -20,7 +21,8 @@ pub struct ExitFile {
 
 impl ExitFile {
     fn read(path: &Path) -> Result<Self, Cause> {
-        serde_json::from_slice(&fs::read(path)?).map_err(|error| {
+        let file = BufReader::new(confinement::open(path)?);
+        serde_json::from_reader(file).map_err(|error| {
             Cause::Unreadable(format!("it does not say how its run ended: {error}"))
         })
     }
@@ -43,7 +45,10 @@ pub fn is_exit_file(path: &Path) -> bool {
 
 /// Reads all such files in `folders`. A damaged one costs a warning.
 pub fn read_all(folders: &BTreeSet<PathBuf>, warnings: &mut Vec<Warning>) -> Vec<ExitFile> {
-    let entries = folders.iter().flat_map(fs::read_dir).flatten().flatten();
+    let listings = folders
+        .iter()
+        .flat_map(|folder| confinement::read_dir(folder));
+    let entries = listings.flatten().flatten();
     let mut files = Vec::new();
     for path in entries.map(|entry| entry.path()) {
         if !is_exit_file(&path) || !path.is_file() {

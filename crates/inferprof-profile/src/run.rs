@@ -104,6 +104,14 @@ pub struct Run {
 }
 
 impl Run {
+    /// Returns the command that the user started. A worker's own is one that only its parent can use.
+    pub fn command(&self) -> Option<&str> {
+        let launched = self.metadata.get("launched_as");
+        launched
+            .or(self.metadata.get("command"))
+            .map(String::as_str)
+    }
+
     /// Says how the run failed, if it is known to have. A command may well survive a crash of one of its processes.
     pub fn failure(&self) -> Option<String> {
         match self.exit {

@@ -16,11 +16,15 @@ use tempfile::tempdir;
 
 /// Records one section as a run of its own, and returns the run's id.
 fn record(folder: &Path, label: &str) -> String {
+    record_work(folder, label, || drop(inferprof::section!("work")))
+}
+
+fn record_work(folder: &Path, label: &str, work: impl FnOnce()) -> String {
     // A process has one recording at a time.
     static RECORDER: Mutex<()> = Mutex::new(());
     let _turn = RECORDER.lock().unwrap();
     let recording = inferprof::record_labelled(folder, label);
-    drop(inferprof::section!("work"));
+    work();
     recording.run_id().to_owned()
 }
 
@@ -215,6 +219,28 @@ fn both_sides_of_a_comparison_skip_the_longer_warm_up() {
             .warnings
             .contains(&Warning::WarmUpSkipped { samples: 4 })
     );
+}
+
+#[test]
+fn a_section_that_a_panic_ends_has_failed() {
+    let (before, after) = (tempdir().unwrap(), tempdir().unwrap());
+    record(before.path(), "");
+    record_work(after.path(), "", || {
+        let outcome = std::panic::catch_unwind(|| {
+            let _section = inferprof::section!("work");
+            panic!("the work fails");
+        });
+        assert!(outcome.is_err());
+    });
+    let request = CompareRequest {
+        baseline: Selection::all_in(before.path()),
+        new: Selection::all_in(after.path()),
+        ..CompareRequest::default()
+    };
+    let comparison = compare::answer(&request, &Unobserved).unwrap().comparison;
+    let failures = &comparison.breakages[0].new;
+    assert_eq!((failures.failed, failures.all), (1, 1));
+    assert_eq!(failures.example.as_deref(), Some("panic"));
 }
 
 #[test]

@@ -45,6 +45,6 @@ pub fn path_word(path: &Path) -> String {
 
 /// Returns the command that `run` recorded, quoted afresh. A stranger's file may hold any text there.
 pub(crate) fn recorded_command(run: &Run) -> Option<String> {
-    let words = shlex::split(run.metadata.get("command")?).filter(|words| !words.is_empty())?;
+    let words = shlex::split(run.command()?).filter(|words| !words.is_empty())?;
     Some(words.iter().map(shell_word).collect::<Vec<_>>().join(" "))
 }

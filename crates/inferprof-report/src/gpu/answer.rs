@@ -3,7 +3,7 @@
 use inferprof_analysis::gpu::{
     Analysis, Caveat, Conclusion, Headline, MainCost, StepSource, Verdict,
 };
-use inferprof_profile::{Evidence, Format, Nanos, Run};
+use inferprof_profile::{Evidence, FileFlaw, Format, Nanos, Run, Warning};
 
 use super::findings::word;
 use crate::units::{counted, length, percent};
@@ -156,7 +156,20 @@ fn no_gpu_data(analysis: &Analysis) -> String {
              \"kernel\" for work and \"cuda_runtime\" for launches, joined by the argument \"correlation\"."
         );
     }
+    let is_truncated = |warning: &Warning| {
+        matches!(
+            warning,
+            Warning::InFile {
+                flaw: FileFlaw::Truncated,
+                ..
+            }
+        )
+    };
     let advice = match analysis.run.format {
+        _ if analysis.warnings.iter().any(is_truncated) => {
+            "The file is cut short, and the GPU's work may be in the part that is missing. Copy it again, or let the \
+             profiler finish writing it."
+        }
         Format::Rocprof | Format::Rocprofv3 => {
             "If the program did use one, record with rocprofv3 --runtime-trace."
         }

@@ -23,9 +23,7 @@ pub fn facts(report: &SectionReport) -> Vec<String> {
     let Some(summary) = report.runs.last() else {
         return Vec::new();
     };
-    let metadata = &summary.run.metadata;
-    let command = metadata.get("launched_as").or(metadata.get("command"));
-    let command = command.map_or("", String::as_str);
+    let command = summary.run.command().unwrap_or_default();
     let mut lines = vec![
         shorten(command, COMMAND_COLUMNS),
         setting(&summary.run),

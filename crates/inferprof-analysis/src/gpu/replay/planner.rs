@@ -57,8 +57,13 @@ impl<'a> Planner<'a> {
             Change::Overlap(_) => 2,
             _ => 0,
         });
+        let has_others = changes
+            .iter()
+            .any(|change| **change != Change::NoSync(None));
         for change in changes {
             match change {
+                // Beside another change, this only says that no sync is to stand in its way.
+                Change::NoSync(None) if has_others => self.remove_syncs(None).unwrap_or_default(),
                 Change::Graph(Some(range)) => self.capture_range(range)?,
                 Change::Graph(None) => self.capture_steps(false)?,
                 Change::GraphPieces => self.capture_steps(true)?,

@@ -24,6 +24,7 @@ pub fn rank() -> Option<String> {
 /// Returns those facts about this process that are known.
 pub fn describe_process(settings: &Settings) -> Facts {
     let arguments = std::env::args_os().map(|argument| argument.to_string_lossy().into_owned());
+    let is_spawned_worker = std::env::args_os().any(|word| word == "--multiprocessing-fork");
     let cpus = machine::allowed_cpus();
     let facts = [
         ("run", Some(settings.run.clone())),
@@ -31,6 +32,10 @@ pub fn describe_process(settings: &Settings) -> Facts {
         ("pid", Some(std::process::id().to_string())),
         ("host", host_name()),
         ("command", Some(command_line(arguments))),
+        (
+            "launched_as",
+            variable(&[variables::COMMAND]).filter(|_| is_spawned_worker),
+        ),
         ("inferprof_version", Some(env!("CARGO_PKG_VERSION").into())),
         (
             "model_name",
