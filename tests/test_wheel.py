@@ -1,4 +1,4 @@
-"""What a wheel must do on every platform. These tests need only pytest, so that a release can run them anywhere."""
+"""What a wheel must do on every platform. These tests need only pytest, so a release can run them."""
 
 import json
 import subprocess

@@ -1,4 +1,4 @@
-"""Starts transformers' server, sends it a fixed set of requests, and stops it: a benchmark as a team would gate on.
+"""A benchmark to gate on: it starts transformers' server, sends it a fixed set of requests, and stops it.
 
 Its arguments are the model's folder and the share by which the server's steps are made slower.
 """

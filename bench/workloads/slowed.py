@@ -1,4 +1,4 @@
-"""Plants a slowdown in real code: a wrapped function keeps its core busy for a share of the time that it took."""
+"""Plants a slowdown in real code: a wrapped function spins for a share of the time that it took."""
 
 import functools
 import time

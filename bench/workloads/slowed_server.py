@@ -1,4 +1,4 @@
-"""Is the `transformers` command, with each step of continuous batching slower by the share that comes first in argv."""
+"""Is the `transformers` command, with each step slower by the share that comes first in argv."""
 
 import sys
 

@@ -51,16 +51,11 @@ def test_many_samples_in_one_process_are_not_many_observations(cli):
 @pytest.mark.parametrize(("samples", "code"), [(1000, 1), (50, 0)])
 def test_p99_is_judged_only_with_enough_samples(cli, samples, code):
     def runs(tail):
-        return [
-            {"work": [10 + run / 100] * (samples * 24 // 25) + [tail] * (samples // 25)} for run in range(5)
-        ]
+        slow = samples // 25
+        return [{"work": [10 + run / 100] * (samples - slow) + [tail] * slow} for run in range(5)]
 
-    assert (
-        cli.json("compare", write("base", *runs(12)), write("new", *runs(40)), code=code)["sections"]["work"][
-            "change"
-        ]
-        == 0
-    )
+    result = cli.json("compare", write("base", *runs(12)), write("new", *runs(20)), code=code)
+    assert result["sections"]["work"]["change"] == 0
 
 
 def test_one_run_a_side_works_with_a_note(cli):
@@ -89,7 +84,7 @@ def test_what_is_no_pass(cli, new, meta, code, says):
 
 def test_warm_up_is_found_and_skipped_on_both_sides(cli):
     base, new = (
-        write(name, *[{"work": [90] * slow + [10] * 12}] * 3) for name, slow in [("base", 2), ("new", 9)]
+        write(name, *[{"work": [90] * slow + [10] * (21 - slow)}] * 3) for name, slow in [("base", 2), ("new", 9)]
     )
     result = cli.json("compare", base, new, "--steady-state-skip", "auto")
     assert "first 9 samples" in result["warnings"][-1] and result["sections"]["work"]["change"] == 0
@@ -167,11 +162,13 @@ def test_bench_at_two_revisions_leaves_the_checkout_alone(cli):
     assert "no revision" in cli("bench", "--revisions", "HEAD", "typo", "true", code=2).stderr
 
 
-def test_what_medians_cannot_show_gets_a_warning(cli):
+def test_what_medians_cannot_show_is_judged_by_the_mean_or_gets_a_warning(cli):
     base = write("base", *[{"tail": [10] * 50, "calls": [10] * 20}] * 3)
     new = write("new", *[{"tail": [10] * 40 + [200] * 10, "calls": [10] * 200, "extra": [900]}] * 3)
-    calls, extra, tail = cli.json("compare", base, new)["warnings"]
-    assert "10.0 times as often" in calls and "is new" in extra and "P99 is not judged" in tail
+    result = cli.json("compare", base, new, code=1)
+    calls, extra = result["warnings"]
+    assert "10.0 times as often" in calls and "is new" in extra
+    assert result["regressions"] == ["tail"] and result["sections"]["tail"]["decided_by"] == "mean"
 
 
 def test_a_section_that_most_new_runs_lack_is_gone(cli):

@@ -30,7 +30,7 @@ for request in range(20):
     try:
         with inferprof.section("request"):
             if fault == "raises" and request % 2:
-                raise KeyError("a prompt")
+                raise KeyError("a prompt".upper())
             time.sleep(0.004)
     except KeyError:
         pass
@@ -68,10 +68,8 @@ def test_a_fault_is_named_against_recordings_and_against_their_baseline(cli, bef
     for baseline in (before, "baselines"):
         printed = cli("compare", baseline, "after", *LENIENT, code=code).stdout
         assert says in " ".join(printed.split())
-    assert not any(
-        b"a prompt" in path.read_bytes().replace(SERVER.encode(), b"")
-        for path in Path("baselines").rglob("*.json")
-    )
+    # An exception's message may hold a user's text, so only its type is kept.
+    assert not any(b"A PROMPT" in path.read_bytes() for path in Path("after").iterdir() if path.is_file())
 
 
 def test_a_run_that_fails_before_it_records_still_counts(cli, before):

@@ -200,7 +200,8 @@ def test_hand_edits_are_judged_the_same_way_and_never_lost(repository, cli):
     )
     assert ("affinity changed" in kept["warnings"][-1]) == (kept["rounds"][0]["cpu_affinity"] != "0")
     tested = (repository.root.parent / "tested").read_text().splitlines()
-    assert tested == ["./test_engine.py ./test_other.py", "./test_engine.py", "./test_engine.py"]
+    everything = "./test_engine.py ./test_other.py"
+    assert tested == [everything, "./test_engine.py", "./test_engine.py", everything]
 
     engine.write_text("# never tried\n")
     result = repository.optimize("finish")

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 import inferprof
+import runs
 
 PHASES = """import time, inferprof, first, second
 def read_prompt():
@@ -177,3 +178,21 @@ def test_a_merged_block_says_what_it_holds(visit, folder):
         tab.click_track("Sections", share / 20, clicks=False)
         tips.add(tab.text(".tip"))
     assert any(" spans, most time in " in tip and "tick" in tip and "tock" in tip for tip in tips), tips
+
+
+def test_a_comparison_shows_the_figure_that_changed_with_its_sign(visit, cli):
+    def record(side, throughput):
+        for _ in range(3):
+            with inferprof.record(side):
+                inferprof.metric("tokens_per_s", throughput, better="higher")
+        return side
+
+    page = visit(record("halved", 400), "--compare-to", record("full", 800))
+    assert "-50" in page.text(".cost") and "from 800 to 400" in page.text(".cost")
+    assert "Against the baseline (full)" in page.text("#answer")
+    assert visit("full", "--compare-to", "halved").text("#answer h2") == "Faster"
+
+    before = runs.write("before", *[{"tail": [4] * 990 + [5] * 20, "all": [10] * 100}] * 3)
+    after = runs.write("after", *[{"tail": [3] * 990 + [20] * 20, "all": [15] * 100}] * 3)
+    worst, second = visit(after, "--compare-to", before).texts(".cost")
+    assert "+300" in worst and "its P99 went from 5.00 ms to 20.0 ms" in worst and "+50" in second

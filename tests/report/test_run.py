@@ -35,10 +35,10 @@ def test_launches_with_one_id_are_one_run(cli, counts):
     assert counts() == {"work": 2}
 
 
-def test_a_killed_command_is_reported_and_leaves_one_small_file(cli, folder, counts):
+def test_a_killed_command_is_reported_and_leaves_only_small_files(cli, folder, counts):
     cli("run", *python("with inferprof.section('work'): pass\nos.kill(os.getpid(), 9)"), code=137)
-    (log,) = folder.iterdir()
-    assert counts() == {"work": 1} and log.stat().st_size < 10_000
+    assert sorted(file.suffix for file in folder.iterdir()) == [".exit", ".inferprof"]
+    assert counts() == {"work": 1} and sum(file.stat().st_size for file in folder.iterdir()) < 10_000
 
 
 @pytest.mark.parametrize("sent", [signal.SIGTERM, signal.SIGINT])

@@ -9,6 +9,7 @@ use regex::{Captures, Regex};
 use serde_json::Value;
 use walkdir::WalkDir;
 
+use crate::confinement;
 use crate::error::{Cause, ReadError};
 
 /// A figure with one of these in its name is a throughput. All the others are times.
@@ -45,7 +46,8 @@ pub fn read_benchmark_results(
     path: &Path,
     also: Option<&str>,
 ) -> Result<Vec<BenchmarkResult>, ReadError> {
-    let text = std::fs::read_to_string(path).map_err(|error| Cause::from(error).at(path))?;
+    let text = confinement::open(path).and_then(std::io::read_to_string);
+    let text = text.map_err(|error| Cause::from(error).at(path))?;
     results(&text, also).map_err(|cause| cause.at(path))
 }
 

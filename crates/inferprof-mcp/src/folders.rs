@@ -55,7 +55,8 @@ impl Folders {
         places.extend(self.0.iter().map(|folder| folder.join(path)));
         places.retain(|place| confinement::allows(place));
         let existing = places.iter().find(|place| place.exists());
-        let is_plain_miss = !self.leads_out(path);
+        let goes_up = Path::new(path).iter().any(|part| part == "..");
+        let is_plain_miss = !goes_up && !self.leads_out(path);
         let found = existing.or(places.first().filter(|_| is_plain_miss));
         found.cloned().ok_or_else(|| Error::Outside {
             path: path.to_owned(),

@@ -33,6 +33,8 @@ pub struct SectionFigures {
     /// Some inputs do not say which clock they used.
     pub clock: Option<Clock>,
     pub count: usize,
+    /// The figures come from a table of statistics, and not from samples.
+    pub is_summary: bool,
     pub mean: Observation,
     /// The program says that it has nothing to do in this section, so more time in it is no loss.
     pub is_idle: bool,
@@ -59,6 +61,7 @@ impl RunFigures {
             let figures = SectionFigures {
                 clock: knows_clocks.then_some(section.clock()),
                 count: timing.count,
+                is_summary: section.summary.is_some(),
                 mean: timing.mean,
                 is_idle: is_idle(samples, path),
                 share: section.total().share_of(whole),

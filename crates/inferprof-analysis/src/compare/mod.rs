@@ -34,3 +34,4 @@ pub use sampling::{figures_of_parts, samples_to_judge};
 pub use sides::Sides;
 pub use t_test::{Estimate, estimate_of_pairs};
 pub use thresholds::{ASSUMED_SPREAD, MOST_RUNS_PROMISED};
+pub use whole::OUTSIDE;

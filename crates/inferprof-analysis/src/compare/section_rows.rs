@@ -59,7 +59,12 @@ fn estimator(sections: &Sections, test: Test) -> impl Fn(&SectionRuns) -> Option
 fn judge_times(path: &str, section: &SectionRuns, judge: &Judge, row: &mut Row) -> Option<Doubt> {
     let judged = |figure, estimate| (figure, judge.judge(estimate, Better::Lower));
     let median = judged(Figure::Typical, row.typical?);
-    let mean = judged(Figure::Mean, row.mean?);
+    let mut mean = judged(Figure::Mean, row.mean?);
+    // A table of statistics does not say how far its mean may be off, and no number of new runs would tell.
+    let has_summary = section.figures.items().any(|run| run.is_summary);
+    if has_summary && mean.1.worsening <= judge.threshold {
+        mean = median;
+    }
     let p99 = row.p99.map(|estimate| judged(Figure::P99, estimate));
     let (figure, judgement) = deciding(median, mean, p99, judge.threshold);
     judgement.write_into(row, figure);

@@ -15,7 +15,7 @@ use crate::sections::PathFilter;
 // These are the names of the rows.
 const TOTAL: &str = "(whole run)";
 const PACE: &str = "(time for each piece of work)";
-const OUTSIDE: &str = "(time outside all sections)";
+pub const OUTSIDE: &str = "(time outside all sections)";
 const COMMAND: &str = "(whole command)";
 const CPU_TIME: &str = "(processor time)";
 

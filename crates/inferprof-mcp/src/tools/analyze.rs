@@ -20,7 +20,6 @@ pub const TOOL: Tool = Tool {
     groups: &[
         shared::INPUTS,
         &[BY, shared::STEP_RANGES, MODEL_STEPS, BASELINE],
-        shared::BASE_RUNS,
         shared::WINDOW,
         shared::FORM,
     ],

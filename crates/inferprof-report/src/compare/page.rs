@@ -1,6 +1,6 @@
 //! A comparison as text or Markdown.
 
-use inferprof_analysis::compare::{Comparison, Estimate, Figure, Row, RowKind};
+use inferprof_analysis::compare::{Comparison, Estimate, Figure, OUTSIDE, Row, RowKind};
 
 use super::doubts::reasons;
 use super::wording::{summary, value};
@@ -9,8 +9,9 @@ use crate::units::signed_percent;
 
 const DOUBTS_LISTED: usize = 8;
 const FOOTNOTE: &str = "Each end of an interval is a one-sided 95% bound. To count as regressed or improved, \
-    a change must pass a stricter test, which allows for the number of figures. \
-    The change of the time outside sections is a share of the whole run.";
+    a change must pass a stricter test, which allows for the number of figures.";
+const NOTE_ON_OUTSIDE: &str =
+    "The change of the time outside sections is a share of the whole run.";
 
 /// A page `for_file` also gets a title and the warnings, which a terminal has on standard error.
 pub fn page(comparison: &Comparison, top_regressions: Option<usize>, for_file: bool) -> Document {
@@ -36,7 +37,11 @@ pub fn page(comparison: &Comparison, top_regressions: Option<usize>, for_file: b
     page.table("Sections, by their median in each run", sections);
     page.table("Metrics", table("Metric", &comparison.metrics));
     page.table("The whole", table("Figure", &comparison.whole));
-    page.paragraph(0, FOOTNOTE.into());
+    let mut footnote = FOOTNOTE.to_owned();
+    if comparison.whole.contains_key(OUTSIDE) {
+        footnote += &format!(" {NOTE_ON_OUTSIDE}");
+    }
+    page.paragraph(0, footnote);
     page
 }
 

@@ -1,4 +1,4 @@
-"""Notes which files a command runs, reads and writes, so that `optimize` knows what its tests and benchmark consist of.
+"""Notes which files a command runs, reads and writes, which tells `optimize` what judges a change.
 
 It is run by `sitecustomize.py`, and only while the untouched code is tested and first measured.
 """

@@ -46,7 +46,8 @@ def test_a_kernel_and_its_launch_lead_to_each_other_and_back_undoes_that(visit):
     tab.press("A typical step")
     tab.click_track("Stream 7", 0.35)
     assert tab.selected() == "scale_kernel" and tab.listed("Launched by") == ["cudaLaunchKernel 2.00 µs"]
-    assert tab.listed("Called from")[-1] == "aten::mul 100 µs\nInputs 64×896 bfloat16, 896 float32"
+    inputs = "Inputs 64\N{MULTIPLICATION SIGN}896 bfloat16, 896 float32"
+    assert tab.listed("Called from")[-1] == f"aten::mul 100 µs\n{inputs}"
     grid = tab.details()["grid"]
     tab.press("cudaLaunchKernel", ".detail")
     assert tab.selected() == "cudaLaunchKernel" and tab.text("#extent") == "10.0 µs in view"
