@@ -50,7 +50,7 @@ test-engines: install
 	set -e; for release in $(ENGINES); do engine=$${release%==*}; \
 		scripts/side-environment $$engine; \
 		$(BIN)/uv pip install --quiet --python target/$$engine/bin/python --no-deps $$release; \
-		target/$$engine/bin/pytest -rP tests/engines/test_server.py --engine $$engine; \
+		target/$$engine/bin/pytest -rP tests/engines/test_server.py tests/engines/test_results.py --engine $$engine; \
 	done
 
 # Runs tests on an emulated aarch64 Linux, and compiles for macOS. It is not a part of CI.

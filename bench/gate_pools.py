@@ -62,14 +62,14 @@ def rates(name: str, folder: Path, rounds: int) -> Iterator[Result]:
 
 
 def demo(scratch: Path) -> Iterator[Result]:
-    rounds = 40
+    rounds = 30
     output("scripts/side-environment", "demo")
     record_pool(scratch, ["target/demo/bin/python", WORKLOADS / "slowed_demo.py"], rounds)
     yield from rates("the demo", scratch, rounds)
 
 
 def server(scratch: Path) -> Iterator[Result]:
-    rounds = 25
+    rounds = 20
     output(sys.executable, "tests/engines/programs/tiny_model.py", scratch / "model")
     offline: Command = [
         "unshare",

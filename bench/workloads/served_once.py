@@ -26,8 +26,9 @@ def complete(number: int) -> int:
     return int(json.load(send("POST", "/v1/completions", body))["usage"]["completion_tokens"])
 
 
-server = [sys.executable, Path(__file__).with_name("slowed_server.py"), share]
-with serving([*server, *arguments("transformers", model)[1:]], environment("transformers")):
+server = [sys.executable, Path(__file__).with_name("slowed_server.py")]
+variables = environment("transformers") | {"SLOWER_BY": share}
+with serving([*server, *arguments("transformers", model)[1:]], variables):
     # The first request makes the server set up its cache.
     complete(-1)
     began = time.perf_counter()

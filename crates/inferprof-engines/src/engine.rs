@@ -95,6 +95,8 @@ pub struct Benchmark {
     pub failed: Vec<String>,
     #[serde(default)]
     pub output_tokens: Vec<String>,
+    #[serde(default)]
+    pub tokens_in_text: Vec<String>,
 }
 
 pub fn all() -> &'static [Engine] {

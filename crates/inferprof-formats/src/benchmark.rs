@@ -134,14 +134,25 @@ fn work(run: &Value) -> Work {
         benchmarks().find_map(|benchmark| first_at(run, places(benchmark))?.as_f64())
     };
     let completed = count(|benchmark| &benchmark.completed);
-    let output_tokens = count(|benchmark| &benchmark.output_tokens);
     let failed = count(|benchmark| &benchmark.failed);
+    let output_tokens = count(|benchmark| &benchmark.output_tokens);
+    let tokens_in_text = count(|benchmark| &benchmark.tokens_in_text);
+    // Requests that should have produced tokens, and of which not one got any text, have all failed.
+    let (completed, failed) = if tokens_in_text == Some(0.0) && output_tokens > Some(0.0) {
+        (Some(0.0), completed)
+    } else {
+        (completed, failed)
+    };
+    let amounts = [
+        (Unit::Requests, completed),
+        (Unit::OutputTokens, output_tokens),
+        (Unit::TokensInText, tokens_in_text),
+    ];
 
     let mut work = Work::default();
-    work.amounts
-        .extend(completed.map(|count| (Unit::Requests, count)));
-    work.amounts
-        .extend(output_tokens.map(|count| (Unit::OutputTokens, count)));
+    for (unit, amount) in amounts {
+        work.amounts.extend(amount.map(|amount| (unit, amount)));
+    }
     work.requests = completed.zip(failed).map(|(completed, failed)| Tally {
         all: (completed + failed) as u64,
         failed: failed as u64,
@@ -204,6 +215,14 @@ mod tests {
             figures_of_each(text, Some("a \" NaN")),
             [r#"{"a \" NaN": (2.0, Lower), "throughput": (NaN, Higher)}"#]
         );
+    }
+
+    #[test]
+    fn completed_requests_without_any_text_have_failed() {
+        let text = r#"{"output_throughput": 9, "completed": 20, "total_output_tokens": 241,
+            "total_output_tokens_retokenized": 0}"#;
+        let requests = results(text, None).unwrap().remove(0).work.requests;
+        assert_eq!(requests.map(|it| (it.failed, it.all)), Some((20, 20)));
     }
 
     #[test]

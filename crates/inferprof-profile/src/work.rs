@@ -68,6 +68,8 @@ pub enum Unit {
     /// Only those that were completed count.
     Requests,
     OutputTokens,
+    /// A client finds these in the text that it got. Other text has a few more or fewer.
+    TokensInText,
     /// This is the sum of the steps' loads, which are tokens or else batch sizes.
     Load,
     Steps,

@@ -31,11 +31,12 @@ fn main() -> Result<(), Box<dyn Error>> {
 }
 
 fn replay(pool: &[RunFigures], pairs: &[[usize; 2]]) -> serde_json::Value {
-    let gate = Gate::default().for_pairs(MIN_RUNS, pairs.len());
     let side = |side: usize| Vec::from_iter(pairs.iter().map(|pair| pool[pair[side]].clone()));
     let (baseline, new) = (side(0), side(1));
-    let after =
-        |runs: usize| gate.compare([&baseline[..runs], &new[..runs]], &PathFilter::default());
+    let after = |runs: usize| {
+        let gate = Gate::default().for_pairs(runs, MIN_RUNS, pairs.len());
+        gate.compare([&baseline[..runs], &new[..runs]], &PathFilter::default())
+    };
     let mut looks = (MIN_RUNS..pairs.len()).map(after);
     let settled = looks.find(|comparison| !comparison.could_more_runs_settle());
     let comparison = settled.unwrap_or_else(|| after(pairs.len()));

@@ -8,7 +8,10 @@ use super::sides::Sides;
 
 /// These count what was asked of a program, however it divides that into steps and calls. A prefix cache lowers the
 /// load, so that only counts where there are no requests.
-const UNITS_OF_DEMAND: [&[Unit]; 2] = [&[Unit::Requests, Unit::OutputTokens], &[Unit::Load]];
+const UNITS_OF_DEMAND: [&[Unit]; 2] = [
+    &[Unit::Requests, Unit::TokensInText, Unit::OutputTokens],
+    &[Unit::Load],
+];
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Amount {
@@ -29,9 +32,9 @@ impl OtherAmount {
     fn new(amount: Amount, counts: &Sides<Vec<f64>>) -> Self {
         let varies = |side: &Vec<f64>| side.len() < 2 || side.iter().any(|&count| count != side[0]);
         Self {
+            is_exact: !counts.any(varies) && amount != Amount::Of(Unit::TokensInText),
             amount,
             means: counts.means(),
-            is_exact: !counts.any(varies),
         }
     }
 

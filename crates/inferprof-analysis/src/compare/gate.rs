@@ -9,6 +9,7 @@ use super::figures::RunFigures;
 use super::judge::Judge;
 use super::section_runs::{self, Sections};
 use super::sides::Sides;
+use super::thresholds::{SHARE_OF_LAST_LOOK, STEEPNESS_OF_LOOKS};
 use super::whole::{self, Whole};
 use super::{amounts, metrics, section_rows, setting};
 use crate::sections::PathFilter;
@@ -17,8 +18,9 @@ use crate::sections::PathFilter;
 pub struct Gate {
     /// A figure may get worse by this share: 0.1 is 10%.
     pub threshold: f64,
-    /// The same runs may be tested this often as more come in. Each look is another chance of an error.
-    pub looks: usize,
+    /// Runs that are judged again as more come in have several chances of an error. This look may use this share of the
+    /// chance that is allowed.
+    pub share_of_errors: f64,
     /// The sides have as many runs, and those with the same number were made one after the other.
     pub is_paired: bool,
     /// The sides are meant to do the same amount of work, as benchmarks are and live servers are not.
@@ -29,7 +31,7 @@ impl Default for Gate {
     fn default() -> Self {
         Self {
             threshold: 0.1,
-            looks: 1,
+            share_of_errors: 1.0,
             is_paired: false,
             expects_equal_work: true,
         }
@@ -37,10 +39,16 @@ impl Default for Gate {
 }
 
 impl Gate {
-    /// Returns the gate for pairs of runs that are judged after each, from the `least` to the `most`.
-    pub fn for_pairs(self, least: usize, most: usize) -> Self {
+    /// Returns the gate for the look at so many `pairs` of runs. There is one look after each, from the `least` to the
+    /// `most`.
+    pub fn for_pairs(self, pairs: usize, least: usize, most: usize) -> Self {
+        let progress = pairs as f64 / most as f64;
         Self {
-            looks: most.saturating_sub(least) + 1,
+            share_of_errors: if least < most {
+                SHARE_OF_LAST_LOOK * progress.powi(STEEPNESS_OF_LOOKS)
+            } else {
+                1.0
+            },
             is_paired: true,
             ..self
         }
@@ -60,11 +68,10 @@ impl Gate {
         let judge = self.judge_for(runs);
         let sections = section_runs::by_path(runs, judge.pairs);
         let steps = EqualLoad::of(runs, &judge);
-        let is_load_alike = steps.as_ref().is_none_or(|steps| steps.is_load_alike);
-        if !is_load_alike {
+        if steps.as_ref().is_some_and(|steps| !steps.is_load_alike) {
             comparison.warnings.push(Warning::LoadDiffers);
         }
-        section_rows::add(&sections, &judge, is_load_alike, &mut comparison);
+        section_rows::add(&sections, &judge, steps.as_ref(), &mut comparison);
         metrics::add(runs, &judge, &mut comparison);
         if self.expects_equal_work {
             let shortfalls = amounts::shortfalls(runs, &sections, self.threshold);
@@ -98,7 +105,13 @@ impl Gate {
         let counts = runs.map(|side| side.len());
         let is_paired = self.is_paired && counts.baseline == counts.new;
         let fewest = counts.baseline.min(counts.new);
-        Judge::new(self.threshold, tests, self.looks, fewest, is_paired)
+        Judge::new(
+            self.threshold,
+            tests,
+            self.share_of_errors,
+            fewest,
+            is_paired,
+        )
     }
 
     fn add_failures(

@@ -4,9 +4,12 @@ use inferprof_profile::Better;
 
 use super::comparison::{Doubt, Figure, Row, Status};
 use super::t_test::Estimate;
-use super::thresholds::{FALSE_ALARMS, FALSE_PASSES, MOST_RUNS_PROMISED, NOTABLE_STAKE};
+use super::thresholds::{
+    FALSE_ALARMS, FALSE_PASSES, MOST_RUNS_PROMISED, NOTABLE_STAKE, SHARE_OF_MAIN_FIGURE,
+};
 
 /// The judge holds what all the tests of one comparison have in common.
+#[derive(Clone, Copy)]
 pub struct Judge {
     pub threshold: f64,
     /// This is the number of pairs, if the runs were made in pairs.
@@ -15,6 +18,7 @@ pub struct Judge {
     runs: usize,
     /// A change counts when its p-value is below this.
     significance: f64,
+    main_significance: f64,
     /// A regression is ruled out when it has a smaller chance than this.
     leniency: f64,
 }
@@ -28,6 +32,7 @@ pub struct Judgement {
     bound: f64,
     estimate: Estimate,
     better: Better,
+    significance: f64,
 }
 
 /// A stake says what a figure means to the whole, and so when its noise holds up a pass.
@@ -46,16 +51,30 @@ impl Stake {
 }
 
 impl Judge {
-    pub fn new(threshold: f64, tests: usize, looks: usize, runs: usize, is_paired: bool) -> Self {
-        // Each look sees the runs of the last one again, so the chance of an error grows only with their logarithm.
-        let separate_looks = 1.0 + (looks.max(1) as f64).ln();
+    pub fn new(
+        threshold: f64,
+        tests: usize,
+        share_of_errors: f64,
+        runs: usize,
+        is_paired: bool,
+    ) -> Self {
+        let false_alarms = FALSE_ALARMS * share_of_errors;
         Self {
             threshold,
             pairs: is_paired.then_some(runs),
             runs,
-            // Bonferroni's correction shares the chance of a false alarm among all tests.
-            significance: FALSE_ALARMS / (tests.max(1) as f64 * separate_looks),
-            leniency: FALSE_PASSES / separate_looks,
+            // Bonferroni's correction shares the chance of a false alarm among the other tests.
+            significance: false_alarms * (1.0 - SHARE_OF_MAIN_FIGURE) / tests.max(1) as f64,
+            main_significance: false_alarms * SHARE_OF_MAIN_FIGURE,
+            leniency: FALSE_PASSES * share_of_errors,
+        }
+    }
+
+    /// Returns the judge for the comparison's main figure. Only one figure may be given to it.
+    pub fn of_main_figure(self) -> Self {
+        Self {
+            significance: self.main_significance,
+            ..self
         }
     }
 
@@ -81,6 +100,7 @@ impl Judge {
             bound,
             estimate,
             better,
+            significance: self.significance,
         }
     }
 
@@ -92,7 +112,7 @@ impl Judge {
             Better::Higher => -self.threshold,
         };
         let (chance, distance) = if judgement.worsening > self.threshold {
-            (self.significance, estimate.change.ln_1p())
+            (judgement.significance, estimate.change.ln_1p())
         } else {
             (self.leniency, estimate.change.ln_1p() - limit.ln_1p())
         };

@@ -4,16 +4,24 @@ use inferprof_profile::{Better, Warning};
 
 use super::blind_spots::blind_spot;
 use super::comparison::{Comparison, Doubt, Figure, Row, RowKind, Status};
+use super::equal_load::EqualLoad;
 use super::explain::explain;
 use super::judge::{Judge, Judgement, Stake};
-use super::section_runs::{SectionRuns, Sections};
+use super::section_runs::{SectionRuns, Sections, main_section};
 use super::t_test::{Estimate, TTest};
 use super::thresholds::MOST_OF_THE_TIME;
 
 type Test = for<'a> fn(&'a SectionRuns) -> Option<&'a TTest>;
 
 /// Under different loads the rows get their figures and no verdict, since a larger batch is no regression.
-pub fn add(sections: &Sections, judge: &Judge, is_load_alike: bool, comparison: &mut Comparison) {
+pub fn add(
+    sections: &Sections,
+    judge: &Judge,
+    steps: Option<&EqualLoad>,
+    comparison: &mut Comparison,
+) {
+    let is_load_alike = steps.is_none_or(|steps| steps.is_load_alike);
+    let main = main_section(sections).filter(|_| steps.is_none());
     let median = estimator(sections, |section| section.median_test.as_ref());
     let mean = estimator(sections, |section| section.mean_test.as_ref());
     let p99 = estimator(sections, |section| section.p99_test.as_ref());
@@ -28,7 +36,8 @@ pub fn add(sections: &Sections, judge: &Judge, is_load_alike: bool, comparison: 
         if section.has_mixed_clocks() {
             comparison.doubts.push(Doubt::Clock(path.to_owned()));
         } else if is_load_alike && !section.is_idle() {
-            let doubt = judge_times(path, section, judge, &mut row);
+            let is_main = main.is_some_and(|(main, _)| main == path);
+            let doubt = judge_times(path, section, judge, is_main, &mut row);
             comparison.doubts.extend(doubt);
         }
         // A fixed cost, such as compiling, may well disappear. Only the work that a run is about may not.
@@ -56,10 +65,21 @@ fn estimator(sections: &Sections, test: Test) -> impl Fn(&SectionRuns) -> Option
     move |section| Some(test(section)?.estimate(typical_variance))
 }
 
-fn judge_times(path: &str, section: &SectionRuns, judge: &Judge, row: &mut Row) -> Option<Doubt> {
+fn judge_times(
+    path: &str,
+    section: &SectionRuns,
+    judge: &Judge,
+    is_main: bool,
+    row: &mut Row,
+) -> Option<Doubt> {
     let judged = |figure, estimate| (figure, judge.judge(estimate, Better::Lower));
     let median = judged(Figure::Typical, row.typical?);
-    let mut mean = judged(Figure::Mean, row.mean?);
+    let of_mean = if is_main {
+        judge.of_main_figure()
+    } else {
+        *judge
+    };
+    let mut mean = (Figure::Mean, of_mean.judge(row.mean?, Better::Lower));
     // A table of statistics does not say how far its mean may be off, and no number of new runs would tell.
     let has_summary = section.figures.items().any(|run| run.is_summary);
     if has_summary && mean.1.worsening <= judge.threshold {

@@ -2,8 +2,16 @@
 
 /// This is the chance, over all figures together, that an unchanged one counts as changed.
 pub const FALSE_ALARMS: f64 = 0.01;
+/// The main figure has this share of that chance to itself, since most real slowdowns show in it. It is the step time at
+/// equal load, or else the mean of the main section.
+pub const SHARE_OF_MAIN_FIGURE: f64 = 0.5;
 /// This is the chance that a figure which is worse by just the threshold counts as unchanged.
 pub const FALSE_PASSES: f64 = 0.05;
+/// The last of several looks uses this share of those chances, and an earlier one that times its share of the runs, to
+/// this power. An early look then decides only what is plain, and a noisy machine keeps most of the chance for the end.
+/// Simulated over 16 looks, all of them together use about the whole chance.
+pub const SHARE_OF_LAST_LOOK: f64 = 0.6;
+pub const STEEPNESS_OF_LOOKS: i32 = 3;
 /// Nobody makes more runs than this, so a figure that would need them is said to lie at the threshold.
 pub const MOST_RUNS_PROMISED: usize = 500;
 

@@ -7,7 +7,7 @@ use super::comparison::{Comparison, Doubt, Figure, Row, RowKind, STEPS, Status};
 use super::equal_load::EqualLoad;
 use super::figures::{RunFigures, WALL_TIME};
 use super::judge::{Judge, Judgement, Stake};
-use super::section_runs::{Sections, main_section};
+use super::section_runs::{SectionRuns, Sections, main_section};
 use super::sides::Sides;
 use super::t_test::{Estimate, Observation, TTest};
 use crate::sections::PathFilter;
@@ -37,7 +37,10 @@ impl Whole<'_> {
         let is_asked_for = self.filter.include.is_empty();
         let has_all_sections = is_asked_for && self.filter.exclude.is_empty();
         match steps.as_ref().map(|steps| steps.estimate) {
-            Some(Some(estimate)) => self.add_row(STEPS, estimate, Stake::WHOLE, comparison),
+            Some(Some(estimate)) => {
+                let judge = &self.judge.of_main_figure();
+                Whole { judge, ..*self }.add_row(STEPS, estimate, Stake::WHOLE, comparison);
+            }
             Some(None) if !has_equal_work || !has_all_sections => {
                 comparison.doubts.push(Doubt::NoCommonLoad);
             }
@@ -71,7 +74,9 @@ impl Whole<'_> {
             Some(time) if knows_times => Some(time.busy),
             _ => time_in_sections(run),
         };
-        let Some(estimate) = self.estimate(total) else {
+        // A section that waits for the GPU on one side only makes that side's whole longer too.
+        let has_one_clock = !self.sections.values().any(SectionRuns::has_mixed_clocks);
+        let Some(estimate) = self.estimate(total).filter(|_| has_one_clock) else {
             return;
         };
         let judgement = self.judge.judge(estimate, Better::Lower);

@@ -108,8 +108,11 @@ fn only_a_clear_gain_is_kept() {
     };
     assert_eq!(verdict(steady, 1.1, true), Some(RoundResult::Kept));
     assert_eq!(verdict(steady, 1.1, false), Some(RoundResult::Slower));
-    assert_eq!(verdict(steady, 1.0, true), Some(RoundResult::NoProvenGain));
-    assert_eq!(verdict(noisy, 1.1, true), None);
+    assert_eq!(verdict(steady, 0.99, true), Some(RoundResult::NoProvenGain));
+    // Noise that both runs of a pair share hides nothing, and noise of their own does.
+    assert_eq!(verdict(noisy, 1.1, true), Some(RoundResult::Kept));
+    let unrelated = measure(noisy, steady.map(|value| value * 1.1), true);
+    assert_eq!(unrelated.unwrap().verdict(16), None);
 }
 
 #[test]

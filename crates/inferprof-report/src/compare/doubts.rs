@@ -142,6 +142,7 @@ fn other_amount(other: &OtherAmount) -> String {
     let what = match &other.amount {
         Amount::Of(Unit::Requests) => "completed requests".into(),
         Amount::Of(Unit::OutputTokens) => "output tokens".into(),
+        Amount::Of(Unit::TokensInText) => "tokens in the text of its answers".into(),
         Amount::Of(Unit::Load) => "tokens or batch items in its steps".into(),
         Amount::Of(Unit::Steps) => "steps".into(),
         Amount::Calls { path, .. } => format!("calls of {path}"),

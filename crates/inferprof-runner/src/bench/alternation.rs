@@ -86,7 +86,12 @@ fn alternate(
         pairs += 1;
         let is_over = pairs >= request.max_runs || started.elapsed() >= request.max_time;
         if is_over || pairs >= request.min_runs {
-            let comparison = judge(&baseline, &new, request, context)?;
+            // When the time is up, this look is the last.
+            let most = if is_over { pairs } else { request.max_runs };
+            let gate = request
+                .gate
+                .for_pairs(pairs.into(), request.min_runs.into(), most.into());
+            let comparison = judge(&baseline, &new, gate, &request.sampling, context)?;
             if is_over || !comparison.could_more_runs_settle() {
                 return Ok(comparison);
             }
@@ -97,17 +102,17 @@ fn alternate(
 fn judge(
     baseline: &Side,
     new: &Side,
-    request: &BenchRequest,
+    gate: Gate,
+    sampling: &Sampling,
     context: &Context,
 ) -> Result<Comparison, Error> {
     let mut figures = Figures::read(
         &baseline.recordings()?,
         &new.recordings()?,
-        &request.sampling,
+        sampling,
         context,
     )?;
     figures.baseline = baseline.complete(figures.baseline);
     figures.new = new.complete(figures.new);
-    let (least, most) = (request.min_runs.into(), request.max_runs.into());
-    Ok(figures.judge(request.gate.for_pairs(least, most)))
+    Ok(figures.judge(gate))
 }

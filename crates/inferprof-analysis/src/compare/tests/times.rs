@@ -47,19 +47,16 @@ fn one_slow_run_is_a_doubt_and_no_regression() {
 }
 
 #[test]
-fn each_further_look_demands_more_evidence() {
-    let outcome = |looks, time| {
-        let gate = Gate {
-            looks,
-            ..Gate::default()
-        };
+fn an_early_look_demands_more_evidence() {
+    let outcome = |most, time| {
+        let gate = Gate::default().for_pairs(1, 1, most);
         let sides: [&[_]; 2] = [&[step(1000)], &[step(time)]];
         gate.compare(sides, &PathFilter::default()).outcome
     };
     assert_eq!(outcome(1, 1160), GateResult::Regression);
-    assert_eq!(outcome(100, 1160), GateResult::Inconclusive);
+    assert_eq!(outcome(10, 1160), GateResult::Inconclusive);
     assert_eq!(outcome(1, 1000), GateResult::Pass);
-    assert_eq!(outcome(100, 1000), GateResult::Inconclusive);
+    assert_eq!(outcome(10, 1000), GateResult::Inconclusive);
 }
 
 #[test]
