@@ -66,7 +66,10 @@ def start_from_environment() -> None:
     binder.bind_existing()
     if drills:
         from inferprof._lines.drill_down import DrillDown
+        from inferprof._presets import places
 
+        if plan.get("in_engine"):
+            places.SERVER.happen()
         DrillDown(binder).start_for_good(_threshold_percent() / 100, finds_starts=not (specs.named or ranges))
 
 

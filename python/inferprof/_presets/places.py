@@ -31,7 +31,7 @@ class Milestone:
 
 
 SERVER = Milestone()
-"""The process has imported an engine's server."""
+"""The process has imported an engine's server, or is known to be about an engine's steps."""
 STEADY = Milestone()
 """The engine has finished with its warm-up."""
 

@@ -6,10 +6,9 @@ use super::comparison::{Comparison, Doubt, Figure, Status};
 use super::equal_load::EqualLoad;
 use super::failures::{self, Finding, Subject};
 use super::figures::RunFigures;
-use super::judge::Judge;
+use super::judge::{Judge, share_of_errors};
 use super::section_runs::{self, Sections};
 use super::sides::Sides;
-use super::thresholds::{SHARE_OF_LAST_LOOK, STEEPNESS_OF_LOOKS};
 use super::whole::{self, Whole};
 use super::{amounts, metrics, section_rows, setting};
 use crate::sections::PathFilter;
@@ -39,16 +38,10 @@ impl Default for Gate {
 }
 
 impl Gate {
-    /// Returns the gate for the look at so many `pairs` of runs. There is one look after each, from the `least` to the
-    /// `most`.
+    /// Returns the gate for the look at so many `pairs` of runs, of the `least` to the `most`.
     pub fn for_pairs(self, pairs: usize, least: usize, most: usize) -> Self {
-        let progress = pairs as f64 / most as f64;
         Self {
-            share_of_errors: if least < most {
-                SHARE_OF_LAST_LOOK * progress.powi(STEEPNESS_OF_LOOKS)
-            } else {
-                1.0
-            },
+            share_of_errors: share_of_errors(pairs, least, most),
             is_paired: true,
             ..self
         }

@@ -5,8 +5,18 @@ use inferprof_profile::Better;
 use super::comparison::{Doubt, Figure, Row, Status};
 use super::t_test::Estimate;
 use super::thresholds::{
-    FALSE_ALARMS, FALSE_PASSES, MOST_RUNS_PROMISED, NOTABLE_STAKE, SHARE_OF_MAIN_FIGURE,
+    FALSE_ALARMS, FALSE_PASSES, MOST_RUNS_PROMISED, NOTABLE_STAKE, SHARE_OF_LAST_LOOK,
+    SHARE_OF_MAIN_FIGURE, STEEPNESS_OF_LOOKS,
 };
+
+/// Returns the share of the allowed chance of an error that the look at so many `pairs` of runs may use. There is one
+/// look after each pair, from the `least` to the `most`.
+pub fn share_of_errors(pairs: usize, least: usize, most: usize) -> f64 {
+    if least >= most {
+        return 1.0;
+    }
+    SHARE_OF_LAST_LOOK * (pairs as f64 / most as f64).powi(STEEPNESS_OF_LOOKS)
+}
 
 /// The judge holds what all the tests of one comparison have in common.
 #[derive(Clone, Copy)]

@@ -30,6 +30,7 @@ pub use comparison::{Comparison, Doubt, Figure, GateResult, Row, RowKind, Status
 pub use failures::{Failures, Subject};
 pub use figures::{RunFigures, WALL_TIME};
 pub use gate::Gate;
+pub use judge::share_of_errors;
 pub use sampling::{figures_of_parts, samples_to_judge};
 pub use sides::Sides;
 pub use t_test::{Estimate, estimate_of_pairs};

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::thresholds::{FALSE_KEEPS, LEAST_GAIN};
-use crate::compare::{Estimate, estimate_of_pairs};
+use crate::compare::{Estimate, estimate_of_pairs, share_of_errors};
 
 /// This is the metric that decides whether a change is kept.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -89,10 +89,10 @@ impl Measurement {
         })
     }
 
-    /// Returns the verdict on the change, or nothing while more runs could settle it. `looks` is how often the
-    /// question may be asked in all, since each look is another chance of keeping a useless change.
-    pub fn verdict(&self, looks: usize) -> Option<RoundResult> {
-        let is_proven = self.p_value < FALSE_KEEPS / looks as f64;
+    /// Returns the verdict on the change, or nothing while more runs could settle it. The question is asked after
+    /// each run from the `least` to the `most`, and each time is another chance of keeping a useless change.
+    pub fn verdict(&self, least: usize, most: usize) -> Option<RoundResult> {
+        let is_proven = self.p_value < FALSE_KEEPS * share_of_errors(self.runs, least, most);
         if is_proven && self.speedup >= 1.0 + LEAST_GAIN {
             Some(RoundResult::Kept)
         } else if self.best_case() < 1.0 && self.speedup < 1.0 - LEAST_GAIN {

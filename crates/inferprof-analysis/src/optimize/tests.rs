@@ -104,7 +104,7 @@ fn only_a_clear_gain_is_kept() {
         let after = before.map(|value| value * factor);
         measure(before, after, higher_is_better)
             .unwrap()
-            .verdict(16)
+            .verdict(5, 20)
     };
     assert_eq!(verdict(steady, 1.1, true), Some(RoundResult::Kept));
     assert_eq!(verdict(steady, 1.1, false), Some(RoundResult::Slower));
@@ -112,7 +112,7 @@ fn only_a_clear_gain_is_kept() {
     // Noise that both runs of a pair share hides nothing, and noise of their own does.
     assert_eq!(verdict(noisy, 1.1, true), Some(RoundResult::Kept));
     let unrelated = measure(noisy, steady.map(|value| value * 1.1), true);
-    assert_eq!(unrelated.unwrap().verdict(16), None);
+    assert_eq!(unrelated.unwrap().verdict(5, 20), None);
 }
 
 #[test]
@@ -131,16 +131,16 @@ fn halving_a_time_is_a_speedup_of_two() {
 #[test]
 fn a_gain_must_be_large_enough_and_proven_over_all_looks() {
     assert_eq!(
-        measurement(1.021, 1.03, 0.01).verdict(1),
+        measurement(1.021, 1.03, 0.01).verdict(5, 5),
         Some(RoundResult::Kept)
     );
-    assert_eq!(measurement(1.019, 1.03, 0.01).verdict(1), None);
-    assert_eq!(measurement(1.021, 1.03, 0.01).verdict(4), None);
+    assert_eq!(measurement(1.019, 1.03, 0.01).verdict(5, 5), None);
+    assert_eq!(measurement(1.021, 1.03, 0.01).verdict(5, 10), None);
 }
 
 #[test]
 fn a_change_is_given_up_once_it_cannot_gain_enough() {
-    let verdict = |speedup, best_case| measurement(speedup, best_case, 0.5).verdict(1);
+    let verdict = |speedup, best_case| measurement(speedup, best_case, 0.5).verdict(5, 5);
     assert_eq!(verdict(1.0, 1.021), None);
     assert_eq!(verdict(1.0, 1.019), Some(RoundResult::NoProvenGain));
     assert_eq!(verdict(0.981, 0.99), Some(RoundResult::NoProvenGain));

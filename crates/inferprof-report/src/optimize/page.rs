@@ -6,6 +6,7 @@ use super::view::View;
 use super::wording::{place, recommendations, summary, verdict};
 use crate::document::{Document, Table};
 use crate::lines::class_and_source;
+use crate::shell::path_word;
 use crate::units::{number, percent, signed_percent, time};
 
 const HOTSPOTS_SHOWN: usize = 5;
@@ -29,6 +30,12 @@ pub fn page(view: &View, whole: bool) -> Document {
         page.append(round_page(journal, round, whole));
     }
     page.table("Hotspots left", hotspots_table(&journal.hotspots));
+    if view.is_by_hand && view.worktree.is_some() {
+        let recordings = path_word(&view.folder.join("profiling"));
+        page.lines([format!(
+            "For all of them, with the source: inferprof lines {recordings}"
+        )]);
+    }
     page.append(list("Rewrites that did not apply", &journal.not_applicable));
     page.append(list("Recommendations", &recommendations(view)));
     page

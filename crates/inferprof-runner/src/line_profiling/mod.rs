@@ -6,5 +6,5 @@ mod plan;
 mod text_report;
 
 pub use environment::{line_profiler_text_path, turn_off};
-pub use plan::{Followed, LineProfiling, LineRequest};
+pub use plan::{Followed, LineProfiling, LineRequest, Start};
 pub use text_report::write_line_profiler_text;

@@ -5,6 +5,7 @@ use std::process::Command;
 
 use inferprof::internal::{variable, variables};
 use inferprof_analysis::lines::LineReport;
+use serde::{Deserialize, Serialize};
 
 use super::{analysis_file, environment};
 use crate::Error;
@@ -46,21 +47,30 @@ impl Followed {
     }
 }
 
+/// This says where drill-down starts. By default it chooses for itself.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Start {
+    /// It starts from the code in these ranges.
+    pub ranges: Vec<String>,
+    /// The program steps through an engine, so it starts as in that engine's server: from the preset's host sections.
+    #[serde(default)]
+    pub in_engine: bool,
+}
+
 pub struct LineProfiling {
     request: LineRequest,
-    /// Drill-down starts from the code in these ranges.
-    ranges: Vec<String>,
+    start: Start,
     /// These functions have probes from the start.
     followed: Vec<Followed>,
     reruns_left: u8,
 }
 
 impl LineProfiling {
-    pub fn new(request: LineRequest, ranges: Vec<String>, followed: Vec<Followed>) -> Self {
+    pub fn new(request: LineRequest, start: Start, followed: Vec<Followed>) -> Self {
         Self {
             reruns_left: request.max_reruns.unwrap_or(DEFAULT_RERUNS),
             request,
-            ranges,
+            start,
             followed,
         }
     }
@@ -71,7 +81,11 @@ impl LineProfiling {
             Some(path) => analysis_file::blamed_ranges(path)?,
             None => Vec::new(),
         };
-        let lines = Self::new(request.clone(), ranges, Vec::new());
+        let start = Start {
+            ranges,
+            in_engine: false,
+        };
+        let lines = Self::new(request.clone(), start, Vec::new());
         let is_asked_for = lines.targets().is_some()
             || lines.drills_down()
             || environment::asks_for_line_profiling();
@@ -86,7 +100,7 @@ impl LineProfiling {
     fn drills_down(&self) -> bool {
         self.request.drill_down
             || self.request.drill_down_threshold.is_some()
-            || !self.ranges.is_empty()
+            || !self.start.ranges.is_empty()
     }
 
     pub fn apply_to(&self, command: &mut Command) {
@@ -105,7 +119,11 @@ impl LineProfiling {
             .map(|function| [&function.file, &function.qualified_name])
             .collect();
         // The plan is also what makes `inferprof.pth` start line profiling in each Python of the command.
-        let plan = serde_json::json!({"ranges": self.ranges, "followed": followed});
+        let plan = serde_json::json!({
+            "ranges": self.start.ranges,
+            "in_engine": self.start.in_engine,
+            "followed": followed,
+        });
         command
             .env(variables::LINES_PLAN, plan.to_string())
             .env_remove(variables::LINES_STARTED);

@@ -3,7 +3,9 @@
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
+use inferprof::internal::Settings;
 use inferprof_analysis::blamed::Suspects;
+use inferprof_analysis::compare::WALL_TIME;
 use inferprof_analysis::gpu::replay::Replayer;
 use inferprof_analysis::gpu::{Analysis, Options, Verdict};
 use inferprof_analysis::lines::LineReport;
@@ -20,6 +22,7 @@ use super::session::Session;
 use super::shell::RunError;
 use super::survey::Usage;
 use super::trees::Tree;
+use crate::line_profiling::Start;
 use crate::{Context, Error, recording};
 
 const LABEL: &str = "round0_baseline";
@@ -36,8 +39,7 @@ struct Baseline {
     gpu_summary: Option<String>,
     /// There are no line timings if the GPU is the bottleneck.
     lines: Option<LineReport>,
-    /// Drill-down started from these ranges.
-    ranges: Vec<String>,
+    start: Start,
     warnings: Vec<String>,
 }
 
@@ -88,14 +90,19 @@ impl Session {
             None => recording::logs(&run),
         };
         let (gpu, suspects) = analyse_gpu(&traces, context)?.unzip();
-        let mut ranges = suspects.unwrap_or_default().starting_points();
+        let mut start = Start {
+            ranges: suspects.unwrap_or_default().starting_points(),
+            // Start-up counts towards the wall time, but seldom towards a metric of the benchmark's own.
+            in_engine: metric.name != WALL_TIME && has_presets_steps(&run)?,
+        };
+        start.in_engine &= start.ranges.is_empty() && self.plan.lines.is_empty();
         let is_gpu_bound = gpu
             .as_ref()
             .is_some_and(|gpu| gpu.verdict() == Verdict::GpuBound);
         let mut lines = None;
         if !is_gpu_bound {
             let report = require(
-                drill_down(&harness, &run.folder, &mut ranges),
+                drill_down(&harness, &run.folder, &mut start),
                 BENCHMARK_FAILS,
                 context,
             )?;
@@ -112,7 +119,7 @@ impl Session {
             values: figures.values(),
             gpu_summary: gpu.as_ref().map(inferprof_report::gpu::answer),
             lines,
-            ranges,
+            start,
             warnings,
         })
     }
@@ -129,7 +136,7 @@ impl Session {
     }
 
     fn adopt_baseline(&mut self, baseline: Baseline, context: &Context) -> Result<(), Error> {
-        self.ranges = baseline.ranges;
+        self.start = baseline.start;
         self.judges = baseline.judges;
         let journal = &mut self.journal;
         journal.metric = baseline.metric;
@@ -172,18 +179,19 @@ fn require<T>(result: Result<T, RunError>, complaint: &str, context: &Context) -
     Err(Error::Usage(format!("{complaint}: {ending}")))
 }
 
-/// Drills down from `ranges`. If they lead to no hotspot, they are cleared, and drill-down finds its own start.
-fn drill_down(
-    harness: &Harness,
-    folder: &Path,
-    ranges: &mut Vec<String>,
-) -> Result<LineReport, RunError> {
-    let report = harness.profile(folder, LABEL, ranges, Vec::new())?;
-    if ranges.is_empty() || !report.hotspots.is_empty() {
+fn has_presets_steps(run: &Settings) -> Result<bool, Error> {
+    let profile = recording::load_run(run)?;
+    Ok(profile.is_some_and(|profile| profile.step_ends.iter().any(|step| step.is_presets())))
+}
+
+/// Drills down from `start`. If that leads to no hotspot, it is cleared, and drill-down finds its own start.
+fn drill_down(harness: &Harness, folder: &Path, start: &mut Start) -> Result<LineReport, RunError> {
+    let report = harness.profile(folder, LABEL, start, Vec::new())?;
+    if *start == Start::default() || !report.hotspots.is_empty() {
         return Ok(report);
     }
-    ranges.clear();
-    harness.profile(folder, LABEL, ranges, Vec::new())
+    *start = Start::default();
+    harness.profile(folder, LABEL, start, Vec::new())
 }
 
 /// Returns None if `paths` hold no GPU data.

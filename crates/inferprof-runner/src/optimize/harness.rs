@@ -15,7 +15,7 @@ use super::figures::{Figures, check_work};
 use super::plan::Plan;
 use super::shell::{self, RunError};
 use super::trees::{Tree, Trees};
-use crate::line_profiling::{self, Followed, LineProfiling, LineRequest};
+use crate::line_profiling::{self, Followed, LineProfiling, LineRequest, Start};
 use crate::python_startup::Startup;
 use crate::recording::{load_run, new_run};
 use crate::result_file::ResultFile;
@@ -169,7 +169,6 @@ impl<'a> Harness<'a> {
     ) -> Result<Judged, RunError> {
         let max_runs = usize::from(max_runs);
         let min_runs = usize::from(self.plan.min_runs).min(max_runs);
-        let looks = max_runs - min_runs + 1;
         let mut pair = self.run_pair(0)?;
         // A run that fills a cache is unlike those that follow it.
         if self.has_made_files()? {
@@ -193,7 +192,9 @@ impl<'a> Harness<'a> {
                 "  after run {runs} of each: {:.2}×",
                 measurement.speedup
             ));
-            let verdict = measurement.verdict(looks).filter(|_| runs >= min_runs);
+            let verdict = measurement
+                .verdict(min_runs, max_runs)
+                .filter(|_| runs >= min_runs);
             if verdict.is_some() || runs >= max_runs {
                 let result = verdict.unwrap_or(RoundResult::NoProvenGain);
                 // A slower change does less in a benchmark of a fixed length, and is better called slower.
@@ -213,7 +214,7 @@ impl<'a> Harness<'a> {
         &self,
         folder: &Path,
         label: &str,
-        ranges: &[String],
+        start: &Start,
         followed: Vec<Followed>,
     ) -> Result<LineReport, RunError> {
         let request = LineRequest {
@@ -221,7 +222,7 @@ impl<'a> Harness<'a> {
             drill_down: true,
             ..LineRequest::default()
         };
-        let mut lines = LineProfiling::new(request, ranges.to_vec(), followed);
+        let mut lines = LineProfiling::new(request, start.clone(), followed);
         loop {
             let run = new_run(folder, label);
             let mut command = self.command(&self.plan.bench, Tree::New);

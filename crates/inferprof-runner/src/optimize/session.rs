@@ -14,6 +14,7 @@ use super::harness::Harness;
 use super::home::{STATE_FILE, home};
 use super::plan::Plan;
 use super::trees::{Tree, Trees};
+use crate::line_profiling::Start;
 use crate::{Context, Error, files};
 
 #[derive(Serialize, Deserialize)]
@@ -26,8 +27,8 @@ pub struct Session {
     pub(super) base: String,
     /// This commit holds the last kept change, on top of `base`.
     pub(super) head: String,
-    /// The GPU waits for these ranges.
-    pub(super) ranges: Vec<String>,
+    #[serde(flatten)]
+    pub(super) start: Start,
     /// This run has the line timings of `head`.
     pub(super) profile: Option<String>,
     /// Each of these pairs of a hotspot and an idea has had its chance.

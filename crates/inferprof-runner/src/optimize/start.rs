@@ -71,7 +71,7 @@ impl Session {
             is_by_hand,
             head: base.clone(),
             base,
-            ranges: Vec::new(),
+            start: Default::default(),
             profile: None,
             tried: Vec::new(),
             is_finished: false,

@@ -112,10 +112,10 @@ impl<'a> Trial<'a> {
             .as_ref()
             .map(Followed::all_in)
             .unwrap_or_default();
-        let ranges = &self.session.ranges;
+        let start = &self.session.start;
         let after = self
             .harness
-            .profile(&recordings, &attempt.label, ranges, followed);
+            .profile(&recordings, &attempt.label, start, followed);
         let after = after.map_err(Ending::of_benchmark)?;
         if let Some(before) = &self.before {
             compare_lines(before, &after, attempt);

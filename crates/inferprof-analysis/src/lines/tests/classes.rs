@@ -63,6 +63,14 @@ fn small_calls_count_only_when_they_are_many_and_quick() {
 }
 
 #[test]
+fn a_quick_line_of_no_known_kind_is_blamed_on_its_long_loop() {
+    let looped = |rounds, time| class(&in_loop("block = mask[rows, columns]", rounds, time));
+    assert_eq!(looped(25, 19_000), Class::Pyloop);
+    assert_eq!(looped(24, 19_000), Class::Unclassified);
+    assert_eq!(looped(25, 20_000), Class::Unclassified);
+}
+
+#[test]
 fn scans_and_enums_count_only_in_hot_code() {
     for (statement, expected) in [
         ("waiting.pop(0)", Class::Container),
