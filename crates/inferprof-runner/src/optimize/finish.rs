@@ -31,9 +31,16 @@ impl Session {
         context.note("measuring all kept changes against the untouched code");
         self.trees.check_out(Tree::Old, &self.base, context)?;
         self.trees.check_out(Tree::New, &self.head, context)?;
-        let measured =
-            self.harness(context)?
-                .alternate(&self.journal.metric, self.plan.min_runs, false);
+        // Fewer runs than it took to prove a change would leave the sum of them unproven. A number that is fixed
+        // beforehand also cannot stop at a lucky moment.
+        let proofs = self
+            .journal
+            .kept()
+            .filter_map(|attempt| attempt.measurement.as_ref());
+        let runs = proofs.map(|measured| measured.runs).max();
+        let runs = runs.unwrap_or(self.plan.min_runs.into());
+        let harness = self.harness(context)?;
+        let measured = harness.alternate(&self.journal.metric, runs..=runs, false);
         match measured {
             Ok(judged) => self.journal.cumulative = Some(judged.measurement),
             Err(RunError::Failed(failure)) => {

@@ -1,5 +1,6 @@
 //! Running the benchmark and the tests in one of the loop's trees.
 
+use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -160,15 +161,16 @@ impl<'a> Harness<'a> {
         Ok(false)
     }
 
-    /// Runs the old tree and the new one in turn, until there is a verdict or each has run `max_runs` times.
+    /// Runs the old tree and the new one in turn, at least the fewest of `runs` each, and until there is a verdict or each
+    /// has had the most.
     pub fn alternate(
         &self,
         metric: &Metric,
-        max_runs: u16,
+        runs: RangeInclusive<usize>,
         expects_equal_work: bool,
     ) -> Result<Judged, RunError> {
-        let max_runs = usize::from(max_runs);
-        let min_runs = usize::from(self.plan.min_runs).min(max_runs);
+        let max_runs = *runs.end();
+        let min_runs = max_runs.min(*runs.start());
         let mut pair = self.run_pair(0)?;
         // A run that fills a cache is unlike those that follow it.
         if self.has_made_files()? {

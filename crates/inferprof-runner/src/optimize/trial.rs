@@ -137,9 +137,10 @@ impl<'a> Trial<'a> {
         trees.check_out(Tree::New, self.candidate, self.context)?;
         // A built-in rewrite may hoist a call of a section out of its loop, and cannot leave work out.
         let expects_equal_work = !plan.unequal_work && self.author == Author::AgentOrPerson;
+        let runs = plan.min_runs.into()..=plan.max_runs.into();
         let judged = self
             .harness
-            .alternate(&journal.metric, plan.max_runs, expects_equal_work);
+            .alternate(&journal.metric, runs, expects_equal_work);
         let judged = judged.map_err(Ending::of_benchmark)?;
         attempt.measurement = Some(judged.measurement);
         attempt.outcome = judged.result;
