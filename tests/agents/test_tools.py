@@ -30,7 +30,7 @@ def as_flags(arguments):
         for item in value if isinstance(value, list) else [value]:
             if name in ("paths", "base", "new"):
                 yield item
-            elif item is True or item == "":
+            elif item is True:
                 yield flag
             else:
                 yield f"{flag}={item}"
@@ -56,7 +56,7 @@ QUESTIONS = [
     ("analyze", {"paths": [BERT], "baseline": BERT}),
     ("analyze", {"paths": ["corpus/nsys/a100_saxpy_mpi_2022.sqlite.gz"]}),
     ("whatif", {"paths": [BERT]}),
-    ("whatif", {"paths": [BERT], "graph": [""], "no_sync": [""], "faster": ["aten::linear=2"]}),
+    ("whatif", {"paths": [BERT], "graph": True, "no_sync": True, "faster": ["aten::linear=2"]}),
     ("explain", {"paths": [str(FIXTURES / "recording_v2_stalls")], "top": 1}),
     ("lines", {"paths": ["samples/line_profiler/api.lprof"], "top": 2, "all": True}),
     ("lines", {"paths": [str(FIXTURES / "recording_v1_lines")]}),

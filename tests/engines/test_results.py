@@ -45,8 +45,14 @@ def with_throughput(result, throughput):
 
 def test_compare_takes_each_result_for_a_run(cli, results):
     flags = ["--metric-file", "result*", "--regression-threshold", 1000]
-    result = cli.json("compare", results / "whole", results / "whole", *flags, "--metric", "e2el_ms")
-    assert result["runs"] == {"baseline": 3, "new": 3} and list(result["metrics"]) == ["e2el_ms"]
+    result = cli.json("compare", results / "whole", results / "whole", *flags, "--metric", "ttft_ms")
+    assert result["runs"] == {"baseline": 3, "new": 3} and list(result["metrics"]) == ["ttft_ms"]
+
+
+def test_two_result_files_need_no_flag(cli, results):
+    first = min((results / "whole").iterdir())
+    result = cli.json("compare", first, first, "--regression-threshold", 1000, "--metric", "tpot_ms")
+    assert result["metrics"]["tpot_ms"]["change"] == 0
 
 
 def test_compare_does_not_pass_failed_requests_however_quick(cli, results, engine):

@@ -12,8 +12,25 @@ use walkdir::WalkDir;
 use crate::confinement;
 use crate::error::{Cause, ReadError};
 
-/// A figure with one of these in its name is a throughput. All the others are times.
-const THROUGHPUT_WORDS: [&str; 6] = ["throughput", "per_s", "tok_s", "req_s", "goodput", "fps"];
+/// A figure with one of these in its name is a throughput.
+const THROUGHPUT_WORDS: [&str; 9] = [
+    "throughput",
+    "per_s",
+    "tok_s",
+    "req_s",
+    "goodput",
+    "fps",
+    "qps",
+    "rps",
+    "tps",
+];
+/// Any other figure is a time if one of these is a part of its name, between underscores.
+const TIME_WORDS: [&str; 9] = [
+    "duration", "latency", "ms", "ns", "s", "sec", "seconds", "time", "us",
+];
+/// After a key, the user may say which way is better.
+const STATED_DIRECTIONS: [(&str, Better); 2] =
+    [(":higher", Better::Higher), (":lower", Better::Lower)];
 
 /// Each run may have a folder of its own, with the result in a folder inside that.
 const DEEPEST_RESULT: usize = 4;
@@ -30,6 +47,33 @@ impl BenchmarkResult {
     pub fn is_throughput(name: &str) -> bool {
         let name = name.to_lowercase();
         THROUGHPUT_WORDS.iter().any(|word| name.contains(word))
+    }
+
+    /// Returns which way a figure improves, if its name tells.
+    pub fn direction_of(name: &str) -> Option<Better> {
+        let stated = STATED_DIRECTIONS
+            .iter()
+            .find(|(ending, _)| name.ends_with(ending));
+        let is_time = || {
+            name.to_lowercase()
+                .split('_')
+                .any(|word| TIME_WORDS.contains(&word))
+        };
+        match stated {
+            Some(&(_, better)) => Some(better),
+            None if Self::is_throughput(name) => Some(Better::Higher),
+            None => is_time().then_some(Better::Lower),
+        }
+    }
+
+    /// Adds the work of another result that the same run wrote.
+    pub fn add_work_of(&mut self, other: &Self) {
+        for (&unit, amount) in &other.work.amounts {
+            *self.work.amounts.entry(unit).or_default() += amount;
+        }
+        if let Some(requests) = &other.work.requests {
+            self.work.requests.get_or_insert_default().add(requests);
+        }
     }
 
     /// Drops all the other figures, if it has one of this name.
@@ -111,11 +155,7 @@ fn figures(run: &Value, also: Option<&str>) -> BTreeMap<String, (f64, Better)> {
     let asked = also.map(|key| (key, figure_under_key(run, key)));
     let mut figures = BTreeMap::new();
     for (name, value) in asked.into_iter().chain(usual) {
-        let better = if BenchmarkResult::is_throughput(name) {
-            Better::Higher
-        } else {
-            Better::Lower
-        };
+        let better = BenchmarkResult::direction_of(name).unwrap_or(Better::Lower);
         if let Some(value) = value {
             let figure = (value.as_f64().unwrap_or(f64::NAN), better);
             figures.entry(name.to_owned()).or_insert(figure);
@@ -161,7 +201,11 @@ fn work(run: &Value) -> Work {
     work
 }
 
-fn figure_under_key<'a>(run: &'a Value, key: &str) -> Option<&'a Value> {
+fn figure_under_key<'a>(run: &'a Value, name: &str) -> Option<&'a Value> {
+    let mut keys = STATED_DIRECTIONS
+        .iter()
+        .filter_map(|(ending, _)| name.strip_suffix(ending));
+    let key = keys.next().unwrap_or(name);
     let mut groups = benchmarks().flat_map(|benchmark| &benchmark.groups);
     let in_a_group = || groups.find_map(|group| run.pointer(group)?.get(key));
     run.get(key).or_else(in_a_group)
@@ -205,6 +249,27 @@ mod tests {
         assert_eq!(
             figures_of_each(text, Some("total_ms")),
             [r#"{"request_throughput": (4.0, Higher), "total_ms": (5.0, Lower)}"#]
+        );
+    }
+
+    #[test]
+    fn a_direction_is_known_from_a_name_or_stated_after_it() {
+        let names = [
+            "qps",
+            "p99_ttft_ms",
+            "accept_length",
+            "accept_length:higher",
+        ];
+        let expected = [
+            Some(Better::Higher),
+            Some(Better::Lower),
+            None,
+            Some(Better::Higher),
+        ];
+        assert_eq!(names.map(BenchmarkResult::direction_of), expected);
+        assert_eq!(
+            figures_of_each(r#"{"accept_length": 4}"#, Some(names[3])),
+            [r#"{"accept_length:higher": (4.0, Higher)}"#]
         );
     }
 

@@ -72,6 +72,7 @@ impl<'a> Arguments<'a> {
     pub fn texts(&self, parameter: &Parameter) -> Vec<String> {
         match self.values.get(parameter.name) {
             Some(Value::Array(items)) => items.iter().map(as_text).collect(),
+            Some(Value::Bool(is_on)) => Vec::from_iter(is_on.then(String::new)),
             single => single.into_iter().map(as_text).collect(),
         }
     }

@@ -6,6 +6,8 @@ use serde_json::{Map, Value, json};
 pub enum Kind {
     Text,
     Texts,
+    /// `true` stands for a flag without a value.
+    TextsOrAll,
     Choice(&'static [&'static str]),
     Switch,
     Count,
@@ -43,6 +45,7 @@ impl Kind {
         match self {
             Self::Text => json!({"type": "string"}),
             Self::Texts => json!({"type": "array", "items": {"type": "string"}}),
+            Self::TextsOrAll => json!({"anyOf": [Self::Switch.schema(), Self::Texts.schema()]}),
             Self::Choice(choices) => json!({"type": "string", "enum": choices}),
             Self::Switch => json!({"type": "boolean"}),
             Self::Count => json!({"type": "integer", "minimum": 0}),
@@ -61,6 +64,10 @@ impl Kind {
                     .as_array()
                     .map_or(is_text(value), |items| items.iter().all(is_text)),
                 "a list of strings".into(),
+            ),
+            Self::TextsOrAll => (
+                value.is_boolean() || *value != json!([]) && Self::Texts.check(value).is_ok(),
+                "true, or a list of at least one string".into(),
             ),
             Self::Choice(choices) => (
                 value.as_str().is_some_and(|text| choices.contains(&text)),

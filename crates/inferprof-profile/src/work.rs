@@ -111,6 +111,10 @@ pub struct Work {
     /// These are the calls of each section that raised in any, by its full path.
     pub raised: Option<BTreeMap<String, Tally>>,
     pub requests: Option<Tally>,
+    /// This is the mean number of nanoseconds from the arrival of a finished request to its end.
+    pub request_time: Option<f64>,
     /// These are the samples of each metric. One fails if it is not finite, or is zero where higher is better.
     pub metrics: BTreeMap<String, Tally>,
+    /// Only a metric with several samples has a mean here.
+    pub metric_means: BTreeMap<String, f64>,
 }

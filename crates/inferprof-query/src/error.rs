@@ -33,6 +33,14 @@ pub enum Error {
         "the two windows overlap; end the baseline's with --base-end where --start begins the new one"
     )]
     WindowsOverlap,
+    #[error(
+        "its name does not say which way '{name}' improves; use --metric {name}:higher or {name}:lower"
+    )]
+    UnknownDirection { name: String },
+    #[error(
+        "result files have no run or label, so both sides would get the same ones; give each side a folder"
+    )]
+    ResultsOfBothSides,
     #[error("{} has no file that matches '{pattern}'; --metric-file is sought in each side's folder", folder.display())]
     NoResultFile { folder: PathBuf, pattern: String },
     #[error("the result files have no figure '{name}'")]

@@ -3,6 +3,7 @@
 use inferprof_analysis::gpu::lanes::Lanes;
 use inferprof_analysis::gpu::{Options, Study};
 use inferprof_analysis::sections::Samples;
+use inferprof_analysis::serving::fill_in_first_tokens;
 use inferprof_profile::{LineTimings, Profile};
 
 use crate::gpu_run::{GpuRequest, Ranks};
@@ -49,6 +50,7 @@ pub fn answer(request: &ExportRequest, observer: &dyn Observer) -> Result<Export
     if request.subject == Subject::Sections {
         profile = with_sections(profile);
     }
+    fill_in_first_tokens(&mut profile);
     Ok(ExportResult { profile })
 }
 

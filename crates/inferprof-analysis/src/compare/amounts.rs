@@ -6,12 +6,9 @@ use super::figures::RunFigures;
 use super::section_runs::{Sections, main_section};
 use super::sides::Sides;
 
-/// These count what was asked of a program, however it divides that into steps and calls. A prefix cache lowers the
-/// load, so that only counts where there are no requests.
-const UNITS_OF_DEMAND: [&[Unit]; 2] = [
-    &[Unit::Requests, Unit::TokensInText, Unit::OutputTokens],
-    &[Unit::Load],
-];
+/// These count what a program gave out, however it divides that into steps and calls. A prefix cache lowers the load,
+/// so that only counts where the others are unknown.
+const UNITS_OF_OUTPUT: [&[Unit]; 2] = [&[Unit::TokensInText, Unit::OutputTokens], &[Unit::Load]];
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Amount {
@@ -42,7 +39,10 @@ impl OtherAmount {
         let count = |run: &&RunFigures| run.work.amounts.get(&unit).copied();
         let counts: Sides<Vec<_>> = runs.map(|side| side.iter().map(count).collect());
         // A run that says nothing of a unit did none of it, unless no run of its side says anything.
-        if counts.any(|side| side.iter().all(Option::is_none)) {
+        let is_silent = counts.map(|side| side.iter().all(Option::is_none));
+        // Only a recording knows what its sections raised, and it would also have known of any request.
+        let is_recorded = runs.new.iter().all(|run| run.work.raised.is_some());
+        if is_silent.baseline || is_silent.new && !(unit == Unit::Requests && is_recorded) {
             return None;
         }
         let counts = counts.map(|side| side.iter().map(|count| count.unwrap_or(0.0)).collect());
@@ -67,7 +67,7 @@ pub fn shortfalls(
     sections: &Sections,
     threshold: f64,
 ) -> Vec<OtherAmount> {
-    let mut amounts = demand(runs);
+    let mut amounts = output(runs);
     // A table of statistics counts the calls of any number of runs.
     if amounts.is_empty() && !runs.any(|side| side.iter().any(|run| run.is_summary())) {
         amounts.extend(OtherAmount::of_unit(Unit::Steps, runs));
@@ -82,6 +82,7 @@ pub fn shortfalls(
             }
         }
     }
+    amounts.splice(..0, OtherAmount::of_unit(Unit::Requests, runs));
     amounts.retain(|amount| {
         let tolerance = if amount.is_exact { 0.0 } else { threshold };
         amount.means.new < amount.means.baseline * (1.0 - tolerance)
@@ -102,12 +103,13 @@ pub fn growth(
         };
         OtherAmount::new(amount, &section.calls)
     });
-    let best = demand(runs).into_iter().next().or(calls)?;
+    let requests = OtherAmount::of_unit(Unit::Requests, runs);
+    let best = requests.or(output(runs).into_iter().next()).or(calls)?;
     (best.means.ratio() > 1.0 + threshold).then_some(best)
 }
 
-fn demand(runs: Sides<&[&RunFigures]>) -> Vec<OtherAmount> {
-    let mut known = UNITS_OF_DEMAND.iter().map(|units| {
+fn output(runs: Sides<&[&RunFigures]>) -> Vec<OtherAmount> {
+    let mut known = UNITS_OF_OUTPUT.iter().map(|units| {
         let amounts = units.iter().map(|&unit| OtherAmount::of_unit(unit, runs));
         amounts.flatten().collect::<Vec<_>>()
     });

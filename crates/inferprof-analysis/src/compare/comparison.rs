@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use inferprof_profile::Warning;
+use inferprof_profile::{Run, Tally, Warning};
 use serde::Serialize;
 
 use super::amounts::OtherAmount;
-use super::failures::Failures;
+use super::failures::{Failures, Subject};
 use super::sides::Sides;
 use super::t_test::Estimate;
 
@@ -270,6 +270,26 @@ impl Comparison {
             }
         }
         self.conclude();
+    }
+
+    /// Doubts a comparison of result files if any of the `runs` that wrote the new ones has failed.
+    pub fn check_exits<'a>(&mut self, runs: impl Iterator<Item = &'a Run>) {
+        let mut new = Tally::default();
+        for run in runs {
+            new.count(run.failure().as_deref());
+        }
+        if new.failed > 0 {
+            let (subject, baseline) = (Subject::Runs, None);
+            self.doubts.insert(
+                0,
+                Doubt::Failures(Failures {
+                    subject,
+                    baseline,
+                    new,
+                }),
+            );
+            self.conclude();
+        }
     }
 
     /// Settles the outcome, once all rows are in.

@@ -14,6 +14,8 @@ use super::work::flaw_of_sample;
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Subject {
     Runs,
+    /// A run that has succeeded fails at this if one of its processes crashed.
+    Workers,
     Requests,
     /// A call of the section with this path fails by raising.
     Section(String),
@@ -48,6 +50,8 @@ pub fn find(
         // A program may use an exception as a signal, in a section that is no part of its work.
         let is_work = match &subject {
             Subject::Section(path) => sections.get(path.as_str()).is_some_and(|it| it.matters()),
+            // Some servers lose a worker whenever they shut down.
+            Subject::Workers => false,
             _ => true,
         };
         let failures = Failures {
@@ -62,7 +66,7 @@ pub fn find(
 }
 
 fn subjects(new: &[RunFigures]) -> BTreeSet<Subject> {
-    let mut subjects = BTreeSet::from([Subject::Runs, Subject::Requests]);
+    let mut subjects = BTreeSet::from([Subject::Runs, Subject::Workers, Subject::Requests]);
     for run in new {
         let raised = run.work.raised.iter().flat_map(|raised| raised.keys());
         let chosen = raised.filter(|path| run.sections.contains_key(*path));
@@ -89,6 +93,12 @@ impl Subject {
                 let mut tally = Tally::default();
                 tally.count(figures.run.failure().as_deref());
                 Some(tally)
+            }
+            Self::Workers => {
+                let run = &figures.run;
+                let mut tally = Tally::default();
+                tally.count(run.crash.as_deref().filter(|_| run.failure().is_none()));
+                work.raised.is_some().then_some(tally)
             }
             Self::Requests => work.requests.clone(),
             Self::Section(path) => {
@@ -131,15 +141,17 @@ impl Failures {
                 Finding::Doubtful
             });
         }
-        let has_risen = share > baseline.failed_share() * (1.0 + threshold)
-            && rise_in_deviations(baseline, &self.new) > NOTABLE_RISE_OF_FAILURES;
+        let is_higher = share > baseline.failed_share() * (1.0 + threshold);
+        let has_risen =
+            is_higher && rise_in_deviations(baseline, &self.new) > NOTABLE_RISE_OF_FAILURES;
+        let is_always_higher = is_higher && is_worse_in_every_run(tallies);
         // Failures come in bursts, so only a rise that every run shows is certain.
-        if has_risen && is_worse_in_every_run(tallies) {
+        if has_risen && is_always_higher {
             return Some(Finding::Broken);
         }
         // A run that failed has no times that count, however many of the baseline's did too.
         let is_too_many = self.subject == Subject::Runs || is_work && share > MOST_FAILURES;
-        (has_risen || is_too_many).then_some(Finding::Doubtful)
+        (has_risen || is_always_higher || is_too_many).then_some(Finding::Doubtful)
     }
 }
 

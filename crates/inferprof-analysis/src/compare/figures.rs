@@ -94,6 +94,7 @@ impl RunFigures {
         let mut samples = Tally::default();
         samples.count(flaw_of_sample(value, Some(better)));
         self.work.metrics.insert(name.to_owned(), samples);
+        self.work.metric_means.remove(name);
         if value.is_finite() {
             self.metrics.insert(name.to_owned(), (value, Some(better)));
         } else {

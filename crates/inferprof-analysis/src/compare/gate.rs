@@ -91,7 +91,7 @@ impl Gate {
         let figures_of = |run: &RunFigures| {
             let sections = run.sections.values();
             let of_sections: usize = sections.map(|it| 2 + usize::from(it.p99.is_some())).sum();
-            of_sections + run.metrics.len()
+            of_sections + run.metrics.len() + run.work.metric_means.len()
         };
         let of_parts = runs.new.iter().map(|run| figures_of(run)).max();
         let tests = of_parts.unwrap_or(0) + whole::FIGURES;
@@ -127,7 +127,7 @@ impl Gate {
             let row = match &failures.subject {
                 Subject::Section(path) => comparison.sections.get_mut(path),
                 Subject::Metric(name) => comparison.metrics.get_mut(name),
-                Subject::Runs | Subject::Requests => None,
+                Subject::Runs | Subject::Workers | Subject::Requests => None,
             };
             match (finding, row) {
                 (Finding::Broken, Some(row)) => {

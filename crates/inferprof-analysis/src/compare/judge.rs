@@ -58,6 +58,10 @@ impl Stake {
         share: 1.0,
         counts_by_itself: true,
     };
+    pub const ONCE_IT_LOOKS_WORSE: Self = Self {
+        share: 0.0,
+        counts_by_itself: true,
+    };
 }
 
 impl Judge {

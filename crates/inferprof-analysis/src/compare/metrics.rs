@@ -31,7 +31,11 @@ pub fn add(runs: Sides<&[&RunFigures]>, judge: &Judge, comparison: &mut Comparis
                 let name = name.clone();
                 comparison.warnings.push(Warning::MetricNotJudged { name });
             }
-            comparison.doubts.extend(doubt);
+            let mean = |run: &&RunFigures| run.work.metric_means.get(name).copied();
+            let means: Option<Values> = runs.try_map(|side| side.iter().map(mean).collect());
+            row.mean = means.and_then(|means| estimate(&means, judge));
+            let of_mean = better.and_then(|better| judge_mean(name, better, judge, &mut row));
+            comparison.doubts.extend(doubt.or(of_mean));
         }
         if is_missing(name, runs) {
             row.status = row.status.min(Status::Removed);
@@ -80,11 +84,26 @@ fn judge_values(
         }
         return Some(not_comparable);
     };
-    let better_size = match (better, estimate.baseline > 0.0) {
-        (Better::Higher, true) | (Better::Lower, false) => Better::Higher,
-        _ => Better::Lower,
-    };
-    let judgement = judge.judge(estimate, better_size);
+    let judgement = judge.judge(estimate, better_size(better, estimate));
     judgement.write_into(row, Figure::Typical);
     judge.doubt(name, judgement, Stake::WHOLE)
+}
+
+/// A run's value is its median, which hides a minority of bad samples. Their mean counts once it looks worse.
+fn judge_mean(name: &str, better: Better, judge: &Judge, row: &mut Row) -> Option<Doubt> {
+    let estimate = row.mean?;
+    let judgement = judge.judge(estimate, better_size(better, estimate));
+    if row.status == Status::Regressed || judgement.worsening <= judge.threshold {
+        return None;
+    }
+    judgement.write_into(row, Figure::Mean);
+    judge.doubt(name, judgement, Stake::WHOLE)
+}
+
+/// Returns which way the size of a value improves, which for a negative one is the other way.
+fn better_size(better: Better, estimate: Estimate) -> Better {
+    match (better, estimate.baseline > 0.0) {
+        (Better::Higher, true) | (Better::Lower, false) => Better::Higher,
+        _ => Better::Lower,
+    }
 }

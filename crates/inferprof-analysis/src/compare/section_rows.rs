@@ -40,8 +40,8 @@ pub fn add(
             let doubt = judge_times(path, section, judge, is_main, &mut row);
             comparison.doubts.extend(doubt);
         }
-        // A fixed cost, such as compiling, may well disappear. Only the work that a run is about may not.
-        let is_work = section.is_steady() || section.share > MOST_OF_THE_TIME;
+        // A cost that a run has once, such as compiling, may well disappear. The work that it is about may not.
+        let is_work = section.mean_count().baseline > 1.0 || section.share > MOST_OF_THE_TIME;
         if row.matters && is_work && section.is_mostly_gone() {
             comparison.doubts.push(Doubt::Vanished {
                 path: path.to_owned(),
@@ -89,8 +89,11 @@ fn judge_times(
     let (figure, judgement) = deciding(median, mean, p99, judge.threshold);
     judgement.write_into(row, figure);
 
+    // One run cannot show the spread of a few calls, and a stored baseline gets no more runs. The whole includes them.
+    let is_start_up = !section.is_steady() && section.share <= MOST_OF_THE_TIME;
+    let is_unknowable = is_start_up && section.figures.any(|side| side.len() == 1);
     let stake = Stake {
-        share: section.share,
+        share: if is_unknowable { 0.0 } else { section.share },
         counts_by_itself: section.is_steady(),
     };
     let doubts = [(figure, judgement), median, mean].into_iter();

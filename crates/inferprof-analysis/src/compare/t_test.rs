@@ -5,8 +5,9 @@ use statrs::distribution::{ContinuousCDF, StudentsT};
 
 use super::sides::Sides;
 use super::thresholds::{
-    ASSUMED_SPREAD, FALSE_PASSES, FEWEST_FOR_TYPICAL_VARIANCE, FEWEST_SAMPLES_FOR_SPREAD,
-    FREEDOM_OF_ASSUMED_SPREAD, FREEDOM_OF_SINGLE_RUN, FREEDOM_OF_TYPICAL_VARIANCE, LEAST_SPREAD,
+    ASSUMED_SPREAD, FALSE_PASSES, FEWEST_FOR_TYPICAL_VARIANCE, FEWEST_RUNS_FOR_SPREAD,
+    FEWEST_SAMPLES_FOR_SPREAD, FREEDOM_OF_ASSUMED_SPREAD, FREEDOM_OF_SINGLE_RUN,
+    FREEDOM_OF_TYPICAL_VARIANCE, LEAST_SPREAD,
 };
 use crate::percentiles::median;
 
@@ -157,6 +158,8 @@ impl TTest {
         let measured = self.measured_variance().unwrap_or(0.0);
         let sampling = self.sampling_variance();
         if self.runs.any(|side| side.len() == 1) {
+            let shows_spread = self.runs.any(|side| side.len() >= FEWEST_RUNS_FOR_SPREAD);
+            let sampling = if shows_spread { 0.0 } else { sampling };
             return Variance {
                 value: measured.max(ASSUMED_SPREAD.powi(2) + sampling),
                 freedom: FREEDOM_OF_SINGLE_RUN,

@@ -56,6 +56,8 @@ pub const ASSUMED_SPREAD: f64 = 0.03;
 pub const LEAST_SPREAD: f64 = 0.005;
 /// A side with one run leaves only the assumed spread. It is treated as known, with this many degrees of freedom.
 pub const FREEDOM_OF_SINGLE_RUN: f64 = 30.0;
+/// This many runs of one side show a spread that can stand for a single run of the other.
+pub const FEWEST_RUNS_FOR_SPREAD: usize = 5;
 /// Beside a measured variance, the assumed spread counts for only this many degrees of freedom.
 pub const FREEDOM_OF_ASSUMED_SPREAD: f64 = 2.0;
 /// The variance that is typical of all sections was measured, so it counts for more degrees of freedom.

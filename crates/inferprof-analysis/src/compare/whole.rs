@@ -17,10 +17,11 @@ const TOTAL: &str = "(whole run)";
 const PACE: &str = "(time for each piece of work)";
 pub const OUTSIDE: &str = "(time outside all sections)";
 const COMMAND: &str = "(whole command)";
+const REQUEST: &str = "(mean time of a request)";
 const CPU_TIME: &str = "(processor time)";
 
 /// At most this many figures of the whole can raise an alarm.
-pub const FIGURES: usize = 4;
+pub const FIGURES: usize = 5;
 
 const NANOSECONDS: f64 = 1e9;
 
@@ -67,6 +68,13 @@ impl Whole<'_> {
             self.add_command(comparison);
         }
         self.add_outside(comparison);
+        if !has_all_sections {
+            // The time between sections has been judged by itself, and this adds up the sections that are left.
+            self.add_total(false, comparison);
+        }
+        if let Some(estimate) = self.estimate(|run| run.work.request_time) {
+            self.add_row(REQUEST, estimate, Stake::ONCE_IT_LOOKS_WORSE, comparison);
+        }
     }
 
     fn add_total(&self, knows_times: bool, comparison: &mut Comparison) {
@@ -144,11 +152,7 @@ impl Whole<'_> {
             && let Some(estimate) = seconds(|exit| exit.seconds)
         {
             // Runs that were not made in turn differ in their caches, so start-up need not be ruled out.
-            let stake = Stake {
-                share: 0.0,
-                counts_by_itself: true,
-            };
-            self.add_row(COMMAND, estimate, stake, comparison);
+            self.add_row(COMMAND, estimate, Stake::ONCE_IT_LOOKS_WORSE, comparison);
         }
         if let Some(estimate) = seconds(|exit| exit.cpu_seconds) {
             self.add_processor_time(estimate, comparison);

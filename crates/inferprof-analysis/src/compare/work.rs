@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use inferprof_profile::standard_sections::IDLE;
 use inferprof_profile::{
-    Better, Ending, Interval, Nanos, PathId, Profile, StepGroup, StepKind, Tally, Time, Unit,
-    WholeTime, Work,
+    Better, Ending, Interval, Nanos, PathId, Profile, Request, StepGroup, StepKind, Tally, Time,
+    Unit, WholeTime, Work,
 };
 
 use super::thresholds::LOAD_DIGITS;
@@ -29,7 +29,9 @@ pub fn work_of(profile: &Profile, skip: usize) -> Work {
         steps: step_groups(profile, &steps),
         raised: knows_exceptions.then(|| raised(profile)),
         requests: requests(profile),
+        request_time: mean_request_time(profile),
         metrics: metric_samples(profile),
+        metric_means: metric_means(profile),
     }
 }
 
@@ -149,7 +151,41 @@ fn requests(profile: &Profile) -> Option<Tally> {
     for (_, ending) in profile.requests.iter().filter_map(|request| request.end) {
         tally.count((ending == Ending::Aborted).then_some("aborted"));
     }
+    // A few requests are under way whenever a recording ends, but not most of them.
+    let unfinished = profile.requests.len() as u64 - tally.all;
+    if unfinished > tally.all {
+        let example = Some("never finished".to_owned());
+        tally.add(&Tally {
+            all: unfinished,
+            failed: unfinished,
+            example,
+        });
+    }
     (tally.all > 0).then_some(tally)
+}
+
+fn mean_request_time(profile: &Profile) -> Option<f64> {
+    let time = |request: &Request| match request.end? {
+        (end, Ending::Finished) => Some((end - request.arrived).as_f64()),
+        _ => None,
+    };
+    mean(&Vec::from_iter(profile.requests.iter().filter_map(time)))
+}
+
+fn metric_means(profile: &Profile) -> BTreeMap<String, f64> {
+    let mut samples = BTreeMap::<_, Vec<f64>>::new();
+    for sample in profile.metrics.iter().filter(|it| it.value.is_finite()) {
+        samples.entry(sample.name).or_default().push(sample.value);
+    }
+    samples.retain(|_, values| values.len() > 1);
+    let named =
+        |(name, values): (_, Vec<f64>)| Some((profile.names[name].to_owned(), mean(&values)?));
+    samples.into_iter().filter_map(named).collect()
+}
+
+fn mean(values: &[f64]) -> Option<f64> {
+    let mean = values.iter().sum::<f64>() / values.len() as f64;
+    mean.is_finite().then_some(mean)
 }
 
 fn metric_samples(profile: &Profile) -> BTreeMap<String, Tally> {

@@ -13,6 +13,9 @@ pub(crate) use breakdown::StepWarmUp;
 pub use breakdown::{LoadBand, LoadKind, PhaseBreakdown, StepPart, StepSamples};
 pub use focus::{Focus, NoMatch, drop_presets_idle, host_costs};
 pub(crate) use requests::time_request;
-pub use requests::{RequestParts, RequestReport, RequestSamples, TimedRequest, slowest_requests};
+pub use requests::{
+    RequestParts, RequestReport, RequestSamples, TimedRequest, fill_in_first_tokens,
+    slowest_requests,
+};
 pub(crate) use seam::Seam;
 pub(crate) use serving_steps::ServingSteps;

@@ -230,10 +230,16 @@ impl<'a> Server<'a> {
             self.steps[index].is_prefill && self.steps[index].interval.start < first_token
         };
         let further_chunks = steps.get(1..)?.iter().take_while(is_own_prefill).count();
+        // Each token after the first takes a step, unless several are guessed at once. So where nothing says when the
+        // first came, the steps that they need are no chunks of the prompt, even if they prefill for another request.
+        let tokens = request
+            .output_tokens
+            .filter(|_| request.first_token.is_none());
+        let spare_steps = tokens.and_then(|tokens| steps.len().checked_sub(tokens as usize));
         Some(Served {
             server: self,
             steps,
-            prefill_steps: 1 + further_chunks,
+            prefill_steps: 1 + further_chunks.min(spare_steps.unwrap_or(further_chunks)),
         })
     }
 }
@@ -311,5 +317,23 @@ impl Served<'_> {
             }
         }
         behind
+    }
+}
+
+/// Gives each finished request that was not streamed the time at which its first token was made.
+pub fn fill_in_first_tokens(profile: &mut Profile) {
+    let (timed, _) = slowest_requests(profile, usize::MAX);
+    let times = timed
+        .iter()
+        .map(|it| ((it.id.as_str(), it.arrived), it.time_to_first_token));
+    let times: FxHashMap<_, _> = times.collect();
+    for request in &mut profile.requests {
+        let time = times
+            .get(&(request.id.as_str(), request.arrived))
+            .copied()
+            .flatten();
+        request.first_token = request
+            .first_token
+            .or(time.map(|time| request.arrived + time));
     }
 }

@@ -85,6 +85,26 @@ fn a_preempted_request_queues_again() {
     assert_eq!(parts_of(stints, vec![Time(40)]), [115, 20, 20, 0]);
 }
 
+#[test]
+fn a_request_that_is_not_streamed_has_its_first_token_before_anothers_prefill() {
+    let mut profile = with_steps(&[
+        ("decode", 10, 1),
+        ("prefill", 30, 20),
+        ("prefill", 140, 900),
+        ("decode", 150, 2),
+    ]);
+    add_section(&mut profile, "forward", 0, 10);
+    profile.requests.push(Request {
+        arrived: Time(5),
+        end: Some((Time(150), Ending::Finished)),
+        output_tokens: Some(3),
+        stints: vec![stint(30, 150)],
+        ..Request::default()
+    });
+    super::fill_in_first_tokens(&mut profile);
+    assert_eq!(profile.requests[0].first_token, Some(Time(30)));
+}
+
 fn idle_between_steps() -> Profile {
     let mut profile = with_steps(&[
         ("decode", 10, 1),

@@ -35,8 +35,8 @@ pub const TOOL: Tool = Tool {
 
 const GRAPH: Parameter = Parameter::new(
     "graph",
-    Kind::Texts,
-    "Capture these ranges as CUDA graphs; [\"\"] stands for the whole step",
+    Kind::TextsOrAll,
+    "Capture these ranges as CUDA graphs, or with true the whole step",
 );
 const GRAPH_PIECES: Parameter = Parameter::new(
     "graph_pieces",
@@ -45,8 +45,8 @@ const GRAPH_PIECES: Parameter = Parameter::new(
 );
 const NO_SYNC: Parameter = Parameter::new(
     "no_sync",
-    Kind::Texts,
-    "Remove the syncs with these names or in these ranges; [\"\"] stands for all",
+    Kind::TextsOrAll,
+    "Remove the syncs with these names or in these ranges, or with true all",
 );
 const PINNED: Parameter = Parameter::new(
     "pinned",

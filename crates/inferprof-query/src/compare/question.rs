@@ -30,7 +30,12 @@ pub fn answer(request: &CompareRequest, observer: &dyn Observer) -> Result<Compa
     let selections = [&request.baseline, &request.new];
     let of_results = request.result_files.compare(selections, request.gate)?;
     let catalogs = selections.map(|selection| selection.select(observer));
+    let is_file = |side: &&Selection| side.paths.iter().all(|path| path.is_file());
     let mut result = match (catalogs, of_results) {
+        (_, Some(comparison)) if selections.iter().all(is_file) => {
+            let new = Catalog::default();
+            CompareResult { comparison, new }
+        }
         ([Ok(baseline), Ok(new)], of_results) => {
             let mut result = compare_runs(request, baseline, new, observer)?;
             if let Some(of_results) = of_results {
@@ -41,6 +46,10 @@ pub fn answer(request: &CompareRequest, observer: &dyn Observer) -> Result<Compa
         (catalogs, Some(mut comparison)) if catalogs.iter().all(is_fine_beside_results) => {
             if catalogs.iter().any(Result::is_ok) {
                 comparison.warnings.push(Warning::OnlyResultFiles);
+            }
+            if let [_, Ok(new)] = &catalogs {
+                let recorded = new.runs.iter().map(|stored| &stored.run);
+                comparison.check_exits(recorded.chain(&new.failed_at_start));
             }
             let new = Catalog::default();
             CompareResult { comparison, new }

@@ -1,12 +1,16 @@
 //! Compares the result files that an engine's benchmark client wrote. Each result in them is one run.
 
+use std::fs::Metadata;
 use std::path::{Path, PathBuf};
 
 use inferprof_analysis::compare::{Comparison, Gate, RunFigures};
 use inferprof_analysis::sections::PathFilter;
-use inferprof_formats::{Catalog, find_result_files, read_benchmark_results};
+use inferprof_formats::{BenchmarkResult, find_result_files, read_benchmark_results};
 
 use crate::{Error, Selection};
+
+/// A trace is JSON too, and a larger file than this is not parsed just to find out which it is.
+const LARGEST_UNANNOUNCED: u64 = 16 << 20;
 
 #[derive(Clone, Debug, Default)]
 pub struct ResultFiles {
@@ -17,15 +21,29 @@ pub struct ResultFiles {
 }
 
 impl ResultFiles {
+    /// A guess at the direction could call a loss a gain.
+    pub fn check_direction(&self) -> Result<(), Error> {
+        match self.metric.clone() {
+            Some(name) if BenchmarkResult::direction_of(&name).is_none() => {
+                Err(Error::UnknownDirection { name })
+            }
+            _ => Ok(()),
+        }
+    }
+
     /// Returns nothing if the sides have no results, and none were asked for.
     pub(super) fn compare(
         &self,
         sides: [&Selection; 2],
         gate: Gate,
     ) -> Result<Option<Comparison>, Error> {
-        let mut paths = sides.iter().flat_map(|side| &side.paths);
-        if self.pattern.is_none() && !paths.all(|path| self.is_result_file(path)) {
+        if self.pattern.is_none() && !self.are_all(sides) {
             return Ok(None);
+        }
+        self.check_direction()?;
+        let is_narrowed = |side: &&Selection| side.label.is_some() || side.run.is_some();
+        if sides[0].paths == sides[1].paths && sides.iter().any(is_narrowed) {
+            return Err(Error::ResultsOfBothSides);
         }
         let [baseline, new] = sides.map(|side| self.read(side));
         let (baseline, new) = (baseline?, new?);
@@ -41,11 +59,14 @@ impl ResultFiles {
         ))
     }
 
-    /// A trace is JSON too, and may be far too large to parse in vain, so its reader is asked first.
-    fn is_result_file(&self, path: &Path) -> bool {
-        path.is_file()
-            && Catalog::discover(&[path.to_owned()]).is_err()
-            && read_benchmark_results(path, self.metric.as_deref()).is_ok()
+    /// Returns whether the sides consist of result files and nothing else.
+    fn are_all(&self, sides: [&Selection; 2]) -> bool {
+        let mut paths = sides.iter().flat_map(|side| &side.paths);
+        paths.all(|path| {
+            let is_small = |found: Metadata| found.is_file() && found.len() <= LARGEST_UNANNOUNCED;
+            path.metadata().is_ok_and(is_small)
+                && read_benchmark_results(path, self.metric.as_deref()).is_ok()
+        })
     }
 
     fn read(&self, side: &Selection) -> Result<Vec<RunFigures>, Error> {

@@ -1,7 +1,8 @@
 //! The sentences that say what stands in the way of a pass, and what would settle it.
 
 use inferprof_analysis::compare::{
-    Amount, Comparison, Doubt, Failures, MOST_RUNS_PROMISED, OtherAmount, Sides, Subject,
+    Amount, Comparison, Doubt, Failures, GateResult, MOST_RUNS_PROMISED, OtherAmount, Sides,
+    Subject,
 };
 use inferprof_profile::Unit;
 
@@ -11,7 +12,11 @@ use crate::units::{count, counted, number, percent};
 pub fn reasons(comparison: &Comparison) -> Vec<String> {
     let breakages = comparison.breakages.iter().skip(1);
     let breakages = breakages.map(|broken| format!("Also, {}.", failures(broken)));
-    let doubts = comparison.doubts.iter();
+    // More runs cannot turn a regression into a pass.
+    let is_moot = |doubt: &&Doubt| {
+        comparison.outcome == GateResult::Regression && matches!(doubt, Doubt::Noisy { .. })
+    };
+    let doubts = comparison.doubts.iter().filter(|doubt| !is_moot(doubt));
     breakages
         .chain(doubts.map(|it| doubt(it, comparison.is_of_windows)))
         .collect()
@@ -70,7 +75,7 @@ fn doubt(doubt: &Doubt, is_of_windows: bool) -> String {
             format!("The metric {name} is missing from new runs. If that is intended, save a new baseline.")
         }
         Doubt::MetricNotComparable(name) => {
-            format!("The metric {name} is zero in some runs, or changes its sign. Check that those runs did their work.")
+            format!("The metric {name} is zero in some or all runs, or changes its sign. Check that those runs did their work.")
         }
         Doubt::NewSections { change } => format!(
             "With the new ones, the sections take {} more time. Recordings of both sides would show whether the run does.",
@@ -114,10 +119,14 @@ pub fn failures(found: &Failures) -> String {
     let how = found.new.example.as_deref();
     let text = match &found.subject {
         Subject::Runs => format!("{share} new runs ended with {}", how.unwrap_or("a failure")),
-        Subject::Requests => format!(
-            "{share} requests {}",
-            how.map_or("failed", |_| "were aborted")
+        Subject::Workers => format!(
+            "{share} new runs lost a process to {}",
+            how.unwrap_or("a crash")
         ),
+        Subject::Requests => match how {
+            Some("aborted") => format!("{share} requests were aborted"),
+            _ => format!("{share} requests {}", how.unwrap_or("failed")),
+        },
         Subject::Section(path) => {
             format!(
                 "{path} raised {} in {share} calls",

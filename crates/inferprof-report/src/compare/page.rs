@@ -8,8 +8,8 @@ use crate::document::{Document, Table};
 use crate::units::signed_percent;
 
 const DOUBTS_LISTED: usize = 8;
-const FOOTNOTE: &str = "Each end of an interval is a one-sided 95% bound. To count as regressed or improved, \
-    a change must pass a stricter test, which allows for the number of figures.";
+const FOOTNOTE: &str = "Each end of an interval is a one-sided 95% bound. A status may rest on the mean instead, and \
+    on wider bounds that allow for the number of figures and for judging after each run.";
 const NOTE_ON_OUTSIDE: &str =
     "The change of the time outside sections is a share of the whole run.";
 

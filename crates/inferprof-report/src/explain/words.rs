@@ -12,6 +12,9 @@ const MOST_STEPS_IN_ANSWER: usize = 2;
 pub const OUTSIDE_SECTIONS: &str = "(no section)";
 
 pub fn place(place: &Place) -> String {
+    if place.file.contains("/inferprof/_lines/") {
+        return "inferprof's own line profiler, which was adding or removing its probes".into();
+    }
     let file = place.file.rsplit('/').next().unwrap_or_default();
     format!("{file}:{} in {}", place.line, place.function)
 }

@@ -42,6 +42,7 @@ pub enum Contenders {
 }
 
 pub fn compare(request: &BenchRequest, context: &Context) -> Result<Comparison, Error> {
+    request.result_files.check_direction()?;
     let scratch = tempfile::tempdir()?;
     let scratch = scratch.path();
     match &request.contenders {

@@ -80,7 +80,8 @@ impl<'a> Side<'a> {
         command.envs(settings.child_environment());
         let folder = command.get_current_dir().unwrap_or(Path::new(""));
         let result_file = results.pattern.as_ref().map(|name| folder.join(name));
-        let result_file = result_file.map(ResultFile::before_run);
+        let result_file =
+            result_file.map(|path| ResultFile::before_run(path, results.metric.as_deref()));
 
         let exit =
             workload::run(&mut command).map_err(|cause| Error::launch(self.command, cause))?;

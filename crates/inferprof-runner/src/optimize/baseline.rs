@@ -10,7 +10,7 @@ use inferprof_analysis::gpu::replay::Replayer;
 use inferprof_analysis::gpu::{Analysis, Options, Verdict};
 use inferprof_analysis::lines::LineReport;
 use inferprof_analysis::optimize::{Metric, Round, Sample, Stop};
-use inferprof_formats::Catalog;
+use inferprof_formats::{BenchmarkResult, Catalog};
 use inferprof_profile::Warning;
 use inferprof_query::gpu_run::GpuRequest;
 
@@ -81,6 +81,14 @@ impl Session {
         let metric = figures.deciding_metric(self.plan.metric.as_deref())?;
         let benchmark_is_redirected = harness.startup.take_loaded();
         let mut warnings = Vec::from_iter(harness.startup.check_imports()?);
+        let is_guessed =
+            BenchmarkResult::direction_of(&metric.name).is_none() && !metric.higher_is_better;
+        if self.plan.metric_file.is_some() && is_guessed {
+            let name = &metric.name;
+            warnings.push(format!(
+                "{name} is taken to be better when lower; if it is not, use --metric {name}:higher"
+            ));
+        }
         if !tests_are_redirected {
             warnings.push(TESTS_MAY_MISS_CHANGES.to_owned());
         }

@@ -52,6 +52,17 @@ impl Words {
         self.words.iter().map(|word| joined(&self.folder, word))
     }
 
+    /// Returns whether a word is the folder that holds `file`, or a pattern for files in it.
+    pub fn name_folder_of(&self, file: &Path) -> bool {
+        let name = file.parent().and_then(Path::file_name);
+        self.words.iter().any(|word| {
+            let before_pattern = word
+                .split_once('*')
+                .map(|(start, _)| start.rsplit_once('/').unwrap_or_default().0);
+            name.is_some() && Path::new(before_pattern.unwrap_or(word)).file_name() == name
+        })
+    }
+
     /// Returns whether a word is the absolute `path`, or that file as a module after `-m`.
     pub fn name(&self, path: &Path) -> bool {
         let is_path = |word: &String| {

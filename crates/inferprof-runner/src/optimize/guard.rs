@@ -167,7 +167,9 @@ impl Guard<'_> {
         let module = file.strip_suffix(".py")?.trim_end_matches("/__init__");
         let (before, after) = (text_in(old), text_in(new));
         let name = regex::escape(self.metric);
-        let report = Regex::new(&format!(r#"\bmetric\(\s*["']{name}["']"#)).ok()?;
+        // A name that is not written out may be that of the deciding metric.
+        let report = format!(r#"\bmetric\(\s*["']{name}["']|\binferprof\b(?s:.*)\bmetric\(\s*\w"#);
+        let report = Regex::new(&report).ok()?;
         if before
             .iter()
             .chain(&after)

@@ -102,7 +102,10 @@ impl<'a> Harness<'a> {
         run: &Settings,
         gpu_trace: Option<&str>,
     ) -> Result<Figures, RunError> {
-        let result_file = self.metric_file(tree).map(ResultFile::before_run);
+        let asked = self.plan.metric.as_deref();
+        let result_file = self
+            .metric_file(tree)
+            .map(|path| ResultFile::before_run(path, asked));
         let mut command = self.command(&self.plan.bench, tree);
         if let Some(steps) = gpu_trace {
             command.env(variables::GPU_TRACE, steps);
@@ -114,7 +117,7 @@ impl<'a> Harness<'a> {
         let mut figures = recorded.unwrap_or_default();
         figures.set_metric(WALL_TIME, seconds, Better::Lower);
         if let Some(file) = result_file {
-            let result = file.read(self.plan.metric.as_deref());
+            let result = file.read(asked);
             let result = result.map_err(RunError::failed)?;
             figures.add_result(&result.figures, &result.work);
         }

@@ -162,7 +162,7 @@ impl Survey<'_> {
         has_extension(file, &COMPILED_EXTENSIONS) || other.ran.contains(file)
     }
 
-    /// Returns the data that `code` reads itself, or that it names and has the program read.
+    /// Returns the data that `code` reads itself, or that it names for another program to read.
     fn data_of(&self, usage: &Usage, code: &BTreeSet<PathBuf>) -> BTreeSet<PathBuf> {
         let texts: Vec<_> = code
             .iter()
@@ -173,8 +173,20 @@ impl Survey<'_> {
         self.files_where(|file| {
             let is_code = has_extension(file, &["py"]) || has_extension(file, &COMPILED_EXTENSIONS);
             let is_named = || texts.iter().any(|text| text.name(file));
-            usage.read.contains(file) && !is_code && (opened.contains(file) || is_named())
+            let is_in_named_folder = || {
+                texts.iter().any(|text| text.name_folder_of(file))
+                    && file
+                        .parent()
+                        .is_some_and(|folder| !self.holds_python(folder))
+            };
+            let is_opened = usage.read.contains(file) && opened.contains(file);
+            !is_code && (is_opened || is_named() || is_in_named_folder())
         })
+    }
+
+    fn holds_python(&self, folder: &Path) -> bool {
+        let mut inside = self.files.iter().filter(|file| file.starts_with(folder));
+        inside.any(|file| has_extension(file, &["py"]))
     }
 
     /// Tests that run none of the measured code tell nothing about which of it is the program.
@@ -212,13 +224,9 @@ impl Survey<'_> {
 
     /// Returns the folders that the benchmark's command names and that hold no code, such as one of prompts.
     fn folders_of_data(&self) -> BTreeSet<PathBuf> {
-        let holds_python = |folder: &PathBuf| {
-            let mut inside = self.files.iter().filter(|file| file.starts_with(folder));
-            inside.any(|file| has_extension(file, &["py"]))
-        };
         let named = self.named_folders(self.benchmark);
         named
-            .filter(|folder| !holds_python(folder) && !self.holds_program(folder))
+            .filter(|folder| !self.holds_python(folder) && !self.holds_program(folder))
             .collect()
     }
 

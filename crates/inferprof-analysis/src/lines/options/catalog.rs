@@ -178,7 +178,7 @@ const BLOCKED: &[Remedy] = &[
     remedy(Medium, 0.0, "Otherwise profile what it waits for, or do other work meanwhile"),
 ];
 const UNTIMED_CALL: &[Remedy] = &[
-    remedy(Low, 0.0, "Time the callee's lines, with --drill-down or --lines"),
+    remedy(Low, 0.0, "Time the callee's lines, by naming it to run --lines or to drill"),
     remedy(Medium, 0.0, "Call it less often, or cache its result"),
 ];
 const UNKNOWN: &[Remedy] = &[

@@ -39,7 +39,8 @@ fn of_run(linker: &Linker) -> Answer {
     } else if let Some(workflow) = &page.outcome.workflow {
         of_workflow(workflow, linker)
     } else {
-        let of_lines = lines_of_run(page).and_then(of_lines);
+        let of_lines =
+            lines_of_run(page).and_then(|lines| of_lines(lines, page.served.extent.length()));
         of_lines.unwrap_or_else(|| of_sections(page))
     }
 }

@@ -1,16 +1,19 @@
 //! The answer for a run that has line timings.
 
 use inferprof_analysis::lines::{Hotspot, LineReport};
+use inferprof_profile::Nanos;
 
 use super::parts::{Answer, COSTS, Cost, Next};
 use crate::escape::truncate;
 use crate::lines::{self, place};
 use crate::units::{length, percent};
 
+/// Below this share of the run, the largest hotspot is not its largest cost.
+const MOST_OF_RUN: f64 = 0.5;
 const SOURCE_LETTERS: usize = 90;
 
-/// Returns `None` if there is no hotspot.
-pub fn of_lines(report: &LineReport) -> Option<Answer> {
+/// Returns `None` if there is no hotspot. `run_time` is the length of the whole run.
+pub fn of_lines(report: &LineReport, run_time: Nanos) -> Option<Answer> {
     let first = report.hotspots.first()?;
     let listed = || report.hotspots.iter().take(COSTS);
     let mut next: Vec<_> = listed().filter_map(first_option).collect();
@@ -18,10 +21,18 @@ pub fn of_lines(report: &LineReport) -> Option<Answer> {
         "To try changes, and keep those that are proven faster",
         "inferprof optimize --bench CMD --test CMD".into(),
     ));
+    let share = report.total.share_of(run_time);
+    let mut untimed = String::new();
+    if run_time > Nanos::ZERO && share < MOST_OF_RUN {
+        untimed = format!(
+            " The timed functions are only {} of the run; Sections has the rest.",
+            percent(share)
+        );
+    }
     Some(Answer {
         verdict: format!("{} in {}", percent(first.share), first.function),
         summary: format!(
-            "Of {} in the timed functions, {} is at {}. {}",
+            "Of {} in the timed functions, {} is at {}. {}{untimed}",
             length(report.total),
             length(first.ns),
             place(first),
