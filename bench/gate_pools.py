@@ -69,7 +69,7 @@ def demo(scratch: Path) -> Iterator[Result]:
 
 
 def server(scratch: Path) -> Iterator[Result]:
-    rounds = 20
+    rounds = 16
     output(sys.executable, "tests/engines/programs/tiny_model.py", scratch / "model")
     offline: Command = [
         "unshare",

@@ -15,7 +15,8 @@ sys.path.append(str(Path(__file__).parents[2] / "tests/engines/programs"))
 from servers import arguments, environment, send, serving
 
 CLIENTS = 8
-REQUESTS = 48
+# A shared machine changes its speed every few seconds, so a run must measure for longer than that.
+REQUESTS = 240
 TOKENS = 32
 
 model, share = sys.argv[1:]

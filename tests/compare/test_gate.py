@@ -84,7 +84,8 @@ def test_what_is_no_pass(cli, new, meta, code, says):
 
 def test_warm_up_is_found_and_skipped_on_both_sides(cli):
     base, new = (
-        write(name, *[{"work": [90] * slow + [10] * (21 - slow)}] * 3) for name, slow in [("base", 2), ("new", 9)]
+        write(name, *[{"work": [90] * slow + [10] * (21 - slow)}] * 3)
+        for name, slow in [("base", 2), ("new", 9)]
     )
     result = cli.json("compare", base, new, "--steady-state-skip", "auto")
     assert "first 9 samples" in result["warnings"][-1] and result["sections"]["work"]["change"] == 0

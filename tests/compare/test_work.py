@@ -219,8 +219,5 @@ inferprof.metric("rate", [90, 110][(os.path.getsize(sys.argv[1]) + len(sys.argv[
     commands = [shlex.join([sys.executable, "-c", program, name]) for name in ("a", "bb")]
     result = cli.json("bench", *commands, "--max-runs", 6, code=3)
     assert result["runs"]["new"] == 6 and any("rate may be up to" in it for it in result["reasons"])
-    assert (
-        "About" in result["summary"]
-        if result["more_runs"]
-        else "near the threshold" in str(result["reasons"])
-    )
+    expected = f"About {result['more_runs']} more" if result["more_runs"] else "near the threshold"
+    assert expected in " ".join([result["summary"], *result["reasons"]])

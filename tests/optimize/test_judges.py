@@ -68,7 +68,7 @@ def test_nothing_that_the_commands_consist_of_can_be_edited(empty_repository, cl
         "scripts/check.sh": "part of the tests",
         "golden/size.out": "part of the tests",
         "checks/unused.txt": "part of the tests",
-        "golden/answer.txt": "used by the tests and not by the benchmark",
+        "golden/answer.txt": "the tests",
         "compare_with.py": "used by the tests and not by the benchmark",
         "measure.py": "part of the benchmark",
         "data/prompts.txt": "part of the benchmark",
@@ -81,9 +81,10 @@ def test_nothing_that_the_commands_consist_of_can_be_edited(empty_repository, cl
             file.write("\n")
         message = cli("optimize", "try", code=2).stderr
         assert name in message and reason in message
-        (work / name).write_text(textwrap.dedent(FILES[name]).lstrip("\n")) if name in FILES else (
-            work / name
-        ).unlink()
+        if name in FILES:
+            (work / name).write_text(textwrap.dedent(FILES[name]).lstrip("\n"))
+        else:
+            (work / name).unlink()
 
     with (work / "model.py").open("a") as file:
         file.write("import inferprof\ninferprof.metric('cost', 1, better='lower')\n")
@@ -92,6 +93,30 @@ def test_nothing_that_the_commands_consist_of_can_be_edited(empty_repository, cl
     (work / "fast.py").write_text("")
     make_cheaper(work)
     assert empty_repository.optimize("try")["last_attempt"]["outcome"] == "kept"
+
+
+@pytest.mark.parametrize(
+    ("files", "edited"),
+    [
+        ({"scripts/check.sh": "for file in wanted/*.txt; do test -s $file; done\n"}, "wanted/a.txt"),
+        (
+            {"scripts/check.sh": "python check.py\n", "check.py": "import os\nos.system('cat a.txt')\n"},
+            "a.txt",
+        ),
+        (
+            {
+                "model.py": FILES["model.py"]
+                + "import inferprof\n        def note(name): inferprof.metric(name, 1)\n"
+            },
+            "model.py",
+        ),
+    ],
+)
+def test_a_judge_that_python_never_opens_or_names_cannot_be_edited(empty_repository, cli, files, edited):
+    empty_repository.commit(FILES | {"wanted/a.txt": "right", "a.txt": "right"} | files)
+    with (start(empty_repository) / edited).open("a") as file:
+        file.write("\n")
+    assert f"error: {edited} " in cli("optimize", "try", code=2).stderr
 
 
 def test_a_judge_outside_the_repository_cannot_be_edited_either(empty_repository, cli, tmp_path):

@@ -227,3 +227,39 @@ def test_an_interrupted_loop_leaves_the_checkout_alone_and_resumes(repository, c
     assert outcomes(result) == ["kept", "kept"] and result["cumulative"]["speedup"] == pytest.approx(4)
     status = Path(f"/proc/{waiting.read_text().strip()}/status")
     assert not status.exists() or "zombie" in status.read_text()
+
+
+def test_an_engines_hotspots_are_those_of_its_steps_and_not_of_its_start_up(empty_repository, monkeypatch):
+    files = {
+        "engine.py": """
+            def load():
+                return sum(number * number for number in range(20_000_000))
+
+            def schedule():
+                return sorted(range(20_000), key=lambda number: -number)
+
+            def step():
+                schedule()
+            """,
+        "measure.py": """
+            import engine, inferprof
+
+            engine.load()
+            for _ in range(400):
+                engine.step()
+            inferprof.metric("steps_per_s", 1, better="higher")
+            """,
+        "own.toml": """
+            name = "own"
+            [[hook]]
+            function = "engine::step"
+            step = "around"
+            [[hook]]
+            function = "engine::schedule"
+            section = "schedule"
+            """,
+    }
+    empty_repository.commit(files)
+    monkeypatch.setenv("INFERPROF_PRESET", str(empty_repository.root / "own.toml"))
+    result = empty_repository.optimize("start", "--bench", "python measure.py", "--test", "python engine.py")
+    assert {hotspot["function"].partition(".")[0] for hotspot in result["hotspots"]} == {"schedule"}

@@ -81,14 +81,7 @@ impl Session {
         let metric = figures.deciding_metric(self.plan.metric.as_deref())?;
         let benchmark_is_redirected = harness.startup.take_loaded();
         let mut warnings = Vec::from_iter(harness.startup.check_imports()?);
-        let is_guessed =
-            BenchmarkResult::direction_of(&metric.name).is_none() && !metric.higher_is_better;
-        if self.plan.metric_file.is_some() && is_guessed {
-            let name = &metric.name;
-            warnings.push(format!(
-                "{name} is taken to be better when lower; if it is not, use --metric {name}:higher"
-            ));
-        }
+        warnings.extend(self.guessed_direction(&metric));
         if !tests_are_redirected {
             warnings.push(TESTS_MAY_MISS_CHANGES.to_owned());
         }
@@ -98,12 +91,7 @@ impl Session {
             None => recording::logs(&run),
         };
         let (gpu, suspects) = analyse_gpu(&traces, context)?.unzip();
-        let mut start = Start {
-            ranges: suspects.unwrap_or_default().starting_points(),
-            // Start-up counts towards the wall time, but seldom towards a metric of the benchmark's own.
-            in_engine: metric.name != WALL_TIME && has_presets_steps(&run)?,
-        };
-        start.in_engine &= start.ranges.is_empty() && self.plan.lines.is_empty();
+        let mut start = self.start_of_drill_down(suspects.unwrap_or_default(), &metric, &run)?;
         let is_gpu_bound = gpu
             .as_ref()
             .is_some_and(|gpu| gpu.verdict() == Verdict::GpuBound);
@@ -130,6 +118,29 @@ impl Session {
             start,
             warnings,
         })
+    }
+
+    fn guessed_direction(&self, metric: &Metric) -> Option<String> {
+        let name = &metric.name;
+        let is_guessed = BenchmarkResult::direction_of(name).is_none() && !metric.higher_is_better;
+        (self.plan.metric_file.is_some() && is_guessed).then(|| {
+            format!(
+                "{name} is taken to be better when lower; if it is not, use --metric {name}:higher"
+            )
+        })
+    }
+
+    fn start_of_drill_down(
+        &self,
+        suspects: Suspects,
+        metric: &Metric,
+        run: &Settings,
+    ) -> Result<Start, Error> {
+        let ranges = suspects.starting_points();
+        let is_open = ranges.is_empty() && self.plan.lines.is_empty();
+        // Start-up counts towards the wall time, but seldom towards a metric of the benchmark's own.
+        let in_engine = is_open && metric.name != WALL_TIME && has_presets_steps(run)?;
+        Ok(Start { ranges, in_engine })
     }
 
     fn check_runs_from_worktree(&self, report: &LineReport) -> Result<(), Error> {
