@@ -17,6 +17,8 @@ SIGN_OF_FAILURE = {"vllm": "requests failed", "sglang": "tokens in the text of i
 EXIT_CODE_OF_FAILURE = {"vllm": 1, "sglang": 3}
 # Three short runs vary far more than 10%, and these tests are about the work.
 LENIENT = ["--metric", "throughput", "--regression-threshold", 40]
+# A server's first run includes its warm-up, and can be many times as slow.
+ANY_SPEED = ["--regression-threshold", 1e9]
 
 
 @pytest.fixture(scope="module", params=["vllm", "sglang"])
@@ -44,14 +46,14 @@ def with_throughput(result, throughput):
 
 
 def test_compare_takes_each_result_for_a_run(cli, results):
-    flags = ["--metric-file", "result*", "--regression-threshold", 1000]
+    flags = ["--metric-file", "result*", *ANY_SPEED]
     result = cli.json("compare", results / "whole", results / "whole", *flags, "--metric", "ttft_ms")
     assert result["runs"] == {"baseline": 3, "new": 3} and list(result["metrics"]) == ["ttft_ms"]
 
 
 def test_two_result_files_need_no_flag(cli, results):
     first = min((results / "whole").iterdir())
-    result = cli.json("compare", first, first, "--regression-threshold", 1000, "--metric", "tpot_ms")
+    result = cli.json("compare", first, first, *ANY_SPEED, "--metric", "tpot_ms")
     assert result["metrics"]["tpot_ms"]["change"] == 0
 
 
