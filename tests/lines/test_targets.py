@@ -123,9 +123,8 @@ def test_a_module_run_with_m_and_the_users_sitecustomize(package):
         "pkg/serve.py", "def main():\n    import sitecustomize\n    print(sitecustomize.__file__)\nmain()"
     )
     package.run("--lines pkg.serve::main", "-m", "pkg.serve", env=os.environ | {"PYTHONPATH": "site"})
-    assert package.process.stdout.endswith(
-        "theirs\nengine imported\n" + os.path.abspath("site/sitecustomize.py\n")
-    )
+    # The command is a Python too, and where its own line comes depends on buffering.
+    assert "theirs\nengine imported\n" + os.path.abspath("site/sitecustomize.py\n") in package.process.stdout
     assert package.calls() == {"main": 1}
 
 
