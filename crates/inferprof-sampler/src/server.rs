@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use crate::address::Address;
 use crate::host::{Host, Readers};
+use crate::processor_time::own_time;
 
 /// A new connection or a host's last message waits no longer than this.
 const POLL: Duration = Duration::from_millis(5);
@@ -54,12 +55,14 @@ pub fn serve(address: &Address) -> io::Result<()> {
 /// Samples the hosts whose turn it is, and returns when the next round may begin.
 fn sample(hosts: &mut [Host], readers: &mut Readers) -> Instant {
     let began = Instant::now();
+    let used_before = own_time();
     for host in hosts {
         if host.next_sample().is_some_and(|at| at <= began) {
             host.sample(readers);
         }
     }
-    Instant::now() + REST_FACTOR * began.elapsed()
+    // A round that waited for a core or a page cost nothing more, so it earns no longer rest.
+    Instant::now() + REST_FACTOR * own_time().saturating_sub(used_before)
 }
 
 /// Removes the ended hosts, and has a parent follow what its ended forks had found. A server that
