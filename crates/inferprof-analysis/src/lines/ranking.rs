@@ -148,7 +148,9 @@ impl Function<'_> {
 /// Returns the longest hit of a single statement, if that one hit is most of its time.
 fn outlier(body: &Body, spot: &Spot) -> Option<Nanos> {
     let statement = &body.statements[spot.first()];
+    // A hit includes the timed callees. One that is longer than the whole spot was slow in them.
     let has_outlier = spot.kind == SpotKind::Statement
+        && statement.longest <= spot.own
         && statement.hits >= FEWEST_HITS_FOR_OUTLIER
         && statement.longest.share_of(statement.time) >= OUTLIER_SHARE;
     has_outlier.then_some(statement.longest)

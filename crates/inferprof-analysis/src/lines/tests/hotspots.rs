@@ -118,6 +118,15 @@ fn one_hit_with_half_of_the_time_is_an_outlier() {
 }
 
 #[test]
+fn a_hit_that_was_slow_in_a_timed_callee_is_no_outlier_of_its_caller() {
+    let mut timed = function("step", &alone("run()", 10, 100));
+    timed.lines[0].longest = Nanos(900);
+    timed.lines[0].own = Some(Nanos(100));
+    let hotspot = &LineReport::new(&profile([timed])).hotspots[0];
+    assert_eq!((hotspot.ns, hotspot.outlier_ns), (Nanos(100), None));
+}
+
+#[test]
 fn lines_without_source_are_ranked_but_not_classified() {
     let mut timed = function("step", &two_calls(100, 900));
     timed.source = None;
