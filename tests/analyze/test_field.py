@@ -44,3 +44,9 @@ def test_no_real_operator_beats_its_devices_peak(cli, shared):
     operators = cli.json("analyze", shared / "field/h100_owlv2_infer.json.gz")["headline"]["top_operators"]
     assert operators[0]["shapes"] == [[16, 5185, 64], [16, 64, 5185]]
     assert 0.7 < max(operator["share_of_peak_flops"] for operator in operators) < 1
+
+
+def test_a_real_trace_from_jax_gets_no_setting_of_pytorch(cli, shared):
+    text = cli("analyze", shared / "field/mi300_jax_attention.xplane.pb.gz").stdout
+    assert "jax.jit" in text and "python_tracer_level=0" in text
+    assert "torch" not in text and "with_stack" not in text

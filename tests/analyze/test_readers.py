@@ -167,6 +167,20 @@ def test_jax_rows_other_than_streams_repeat_the_work(cli):
     assert (found["activities"], found["busy_ns"], found["host_ns"]) == (2, 20_000, 30_000)
 
 
+def test_work_on_jaxs_rows_gets_jaxs_remedy(cli):
+    def named(what, tid, name):
+        return {"ph": "M", "name": what, "pid": 1, "tid": tid, "args": {"name": name}}
+
+    events = [named("process_name", 0, "/device:GPU:0"), named("thread_name", 1, "Stream #7(Compute)")]
+    for index in range(1, 100):
+        shared = {"ph": "X", "tid": 1, "dur": 5, "args": {"correlation_id": str(index)}}
+        events.append(shared | {"name": "cuLaunchKernel", "pid": 9, "ts": 50 * index})
+        events.append(shared | {"name": f"fusion_{index}", "pid": 1, "ts": 50 * index + 5})
+    finding = read(cli, json.dumps(events))["findings"][0]
+    assert finding["kind"] == "launch_bound"
+    assert "jax.jit" in finding["remedy"] and "torch" not in finding["remedy"]
+
+
 def test_cb_timing_takes_the_union_of_overlapping_spans(cli):
     spans = [("gpu", 0, 2), ("GPU", 1, 2), ("cpu", 2.5, 1.5), ("gpu", 5, 1), ("disk", 0, 1)]
     analysis = read(

@@ -256,5 +256,6 @@ fn add_trace(run: &mut Run, mut of_file: Run) {
     of_file.metadata.remove(GPU_NAMES_KEY);
     run.metadata.append(&mut of_file.metadata);
     run.started = run.started.or(of_file.started);
+    run.uses_xla |= of_file.uses_xla;
     run.unread_device = of_file.unread_device.or(run.unread_device.take());
 }

@@ -68,6 +68,7 @@ pub fn take_gpu_work(
                 correlations.add_call(call, id);
             }
             Row::Stream { device } => {
+                builder.profile.run.uses_xla = true;
                 let activity = Activity {
                     interval: range.interval,
                     device: file_ids.device(&mut builder.profile, device),

@@ -101,6 +101,9 @@ pub struct Run {
     /// The trace has work on a device that we cannot read. This is what it calls the device or that work.
     #[serde(skip)]
     pub unread_device: Option<String>,
+    /// XLA ran the GPU's work, as it does for JAX and TensorFlow, so PyTorch's settings are no remedy.
+    #[serde(skip)]
+    pub uses_xla: bool,
 }
 
 impl Run {

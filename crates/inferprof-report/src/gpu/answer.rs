@@ -209,9 +209,17 @@ pub fn qualification(analysis: &Analysis) -> Option<String> {
         .caveats
         .iter()
         .any(|caveat| matches!(caveat, Caveat::StacksTraced));
-    let advice = "Python stacks were traced, which slows the host and not the GPU. For exact shares, \
-                  record again with with_stack=False.";
-    has_stacks.then(|| advice.to_owned())
+    let setting = if analysis.run.uses_xla {
+        "python_tracer_level=0"
+    } else {
+        "with_stack=False"
+    };
+    has_stacks.then(|| {
+        format!(
+            "Python stacks were traced, which slows the host and not the GPU. For exact shares, \
+             record again with {setting}."
+        )
+    })
 }
 
 /// Returns the qualification for a place that also shows the findings, unless those would repeat it.

@@ -49,7 +49,7 @@ pub fn copy_bound(ns: Nanos, copies: Copies) -> Wording {
         String::new()
     };
     let pinning = if copies.is_pageable {
-        " The memory is pageable, so pin it first (pin_memory=True)."
+        " The memory is pageable, so pin it first (in PyTorch, pin_memory=True)."
     } else {
         ""
     };
@@ -144,7 +144,7 @@ pub fn dominant_kernel(
             "Tune this kernel first. Nsight Compute or rocprof-compute shows whether arithmetic or memory limits it."
         }
         _ => {
-            "Memory limits such a kernel, so fuse it with its neighbours (torch.compile) or use smaller types."
+            "Memory limits such a kernel, so fuse it with its neighbours (in PyTorch, torch.compile) or use smaller types."
         }
     };
     wording(

@@ -5,5 +5,6 @@ mod host;
 mod trace;
 mod word;
 mod wording;
+mod xla;
 
 pub use word::word;

@@ -4,10 +4,15 @@ use inferprof_analysis::gpu::{Cause, Finding};
 use inferprof_profile::{Nanos, Run};
 
 use super::wording::Wording;
-use super::{device, host, trace};
+use super::{device, host, trace, xla};
 
 pub fn word(finding: &Finding, run: &Run) -> Wording {
     let mut wording = word_cause(&finding.cause, finding.ns);
+    if run.uses_xla
+        && let Some(remedy) = xla::remedy(&finding.cause)
+    {
+        wording.remedy = remedy.to_owned();
+    }
     if let Some(engine) = &run.engine
         && let Some(setting) = finding
             .cause
