@@ -41,6 +41,13 @@ impl Tally {
         }
     }
 
+    /// `failure` describes the one attempt, if it failed.
+    pub fn of_one(failure: Option<&str>) -> Self {
+        let mut tally = Self::default();
+        tally.count(failure);
+        tally
+    }
+
     /// Counts one more attempt, which `failure` describes if it failed.
     pub fn count(&mut self, failure: Option<&str>) {
         self.all += 1;

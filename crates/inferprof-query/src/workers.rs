@@ -7,7 +7,8 @@ use std::thread;
 use inferprof_formats::room_for_tables;
 
 use crate::jobs::{Job, Summary};
-use crate::{Error, Observer, Progress};
+use crate::load::with_progress;
+use crate::{Error, Observer};
 
 /// The tables of a compressed trace take up to this many times the size of its file.
 const TABLE_BYTES_FOR_EACH_BYTE: u64 = 8;
@@ -21,21 +22,17 @@ pub(crate) fn map<T>(
     merge: impl FnOnce(Summaries) -> Result<T, Error>,
 ) -> Result<T, Error> {
     let total_bytes = jobs.iter().map(|job| job.file.bytes()).sum();
-    observer.progress(Progress::Started { total_bytes });
-    let read = |more_bytes| observer.progress(Progress::Read { more_bytes });
-    let merged = match observer.executor() {
-        Some(executor) => {
-            let mut replies = executor.map(jobs.iter().map(Job::encode).collect());
-            merge(&mut jobs.iter().map(|job| {
-                let reply = replies.next().ok_or(Error::ExecutorFailed)?;
-                read(job.file.bytes());
-                Ok(job.decode_reply(&reply)?)
-            }))
-        }
-        None => on_threads(jobs, &read, merge),
-    };
-    observer.progress(Progress::Finished);
-    merged
+    with_progress(total_bytes, observer, |read| {
+        let Some(executor) = observer.executor() else {
+            return on_threads(jobs, read, merge);
+        };
+        let mut replies = executor.map(jobs.iter().map(Job::encode).collect());
+        merge(&mut jobs.iter().map(|job| {
+            let reply = replies.next().ok_or(Error::ExecutorFailed)?;
+            read(job.file.bytes());
+            Ok(job.decode_reply(&reply)?)
+        }))
+    })
 }
 
 fn on_threads<T>(

@@ -50,7 +50,7 @@ impl EqualLoad {
         let mut usual = sums.baseline.clone();
         usual.retain(|kind, sum| sums.new.contains_key(kind) && sum.time > 0.0);
         let totals = runs.map(|side| Totals::of(side, &usual));
-        if totals.any(|side| side.common.time <= LEAST_COMMON_LOAD * side.all_time) {
+        if totals.any(|side| side.common.time <= LEAST_COMMON_LOAD * side.all.time) {
             return Some(Self {
                 estimate: None,
                 is_load_alike: false,
@@ -90,8 +90,7 @@ fn by_kind<'a>(runs: &[&'a RunFigures]) -> BTreeMap<&'a StepKind, Sum> {
 
 #[derive(Default)]
 struct Totals {
-    all_count: f64,
-    all_time: f64,
+    all: Sum,
     /// These are the steps of the kinds that both sides have.
     common: Sum,
     /// These are the same steps, at the baseline's speed.
@@ -102,8 +101,7 @@ impl Totals {
     fn of(runs: &[&RunFigures], usual: &BTreeMap<&StepKind, Sum>) -> Self {
         let mut totals = Self::default();
         for group in groups(runs) {
-            totals.all_count += group.count as f64;
-            totals.all_time += group.total_ns;
+            totals.all.add(group.count, group.total_ns);
             if let Some(usual) = usual.get(&group.kind) {
                 totals.common.add(group.count, group.total_ns);
                 let expected = usual.mean() * group.count as f64;
@@ -114,6 +112,6 @@ impl Totals {
     }
 
     fn mean_at_usual_speed(&self) -> f64 {
-        self.all_time / self.all_count * self.expected.time / self.common.time
+        self.all.mean() * self.expected.time / self.common.time
     }
 }

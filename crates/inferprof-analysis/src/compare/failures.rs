@@ -89,16 +89,11 @@ impl Subject {
     fn tally_in(&self, figures: &RunFigures) -> Option<Tally> {
         let work = &figures.work;
         match self {
-            Self::Runs => {
-                let mut tally = Tally::default();
-                tally.count(figures.run.failure().as_deref());
-                Some(tally)
-            }
+            Self::Runs => Some(Tally::of_one(figures.run.failure().as_deref())),
             Self::Workers => {
                 let run = &figures.run;
-                let mut tally = Tally::default();
-                tally.count(run.crash.as_deref().filter(|_| run.failure().is_none()));
-                work.raised.is_some().then_some(tally)
+                let crash = run.crash.as_deref().filter(|_| run.failure().is_none());
+                work.raised.is_some().then(|| Tally::of_one(crash))
             }
             Self::Requests => work.requests.clone(),
             Self::Section(path) => {
@@ -109,9 +104,7 @@ impl Subject {
             Self::Metric(name) => work.metrics.get(name).cloned().or_else(|| {
                 // A baseline of the first format has only the run's value.
                 let &(value, better) = figures.metrics.get(name)?;
-                let mut tally = Tally::default();
-                tally.count(flaw_of_sample(value, better));
-                Some(tally)
+                Some(Tally::of_one(flaw_of_sample(value, better)))
             }),
         }
     }

@@ -91,8 +91,7 @@ impl RunFigures {
 
     /// Adds a metric that the run did not record itself, in place of any of that name.
     pub fn set_metric(&mut self, name: &str, value: f64, better: Better) {
-        let mut samples = Tally::default();
-        samples.count(flaw_of_sample(value, Some(better)));
+        let samples = Tally::of_one(flaw_of_sample(value, Some(better)));
         self.work.metrics.insert(name.to_owned(), samples);
         self.work.metric_means.remove(name);
         if value.is_finite() {

@@ -47,7 +47,7 @@ pub const NOTABLE_SHIFT_OF_LOAD: f64 = 0.5;
 
 /// A time window is divided into this many parts, which is the number of runs that the manual asks for.
 pub const PARTS_OF_WINDOW: usize = 5;
-/// With fewer sections and steps in a part, too many of them would be cut at its ends.
+/// With fewer sections and steps, a part's figures would be mostly chance, so a short window gets fewer parts.
 pub const FEWEST_EVENTS_IN_PART: usize = 20;
 
 /// A figure is taken to vary this much between runs, where there are too few runs to tell.

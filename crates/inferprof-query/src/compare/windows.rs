@@ -30,10 +30,7 @@ pub fn compare(
     comparison.is_of_windows = true;
     let warnings = &mut comparison.warnings;
     warnings.extend(load::warnings_of_latest(catalogs[1]));
-    for warning in before.warnings.into_iter().chain(after.warnings) {
-        if !warnings.contains(&warning) {
-            warnings.push(warning);
-        }
-    }
+    load::add_new_warnings(warnings, &before.warnings);
+    load::add_new_warnings(warnings, &after.warnings);
     Ok(comparison)
 }

@@ -64,7 +64,6 @@ struct Failed<'a> {
 pub fn write_json(view: &View, out: impl Write) -> io::Result<()> {
     let journal = view.journal;
     let metric = &journal.metric;
-    let recordings = view.folder.join("profiling");
     let rounds = journal
         .rounds
         .iter()
@@ -88,7 +87,7 @@ pub fn write_json(view: &View, out: impl Write) -> io::Result<()> {
         not_applicable: &journal.not_applicable,
         hotspots: &journal.hotspots,
         recommendations: recommendations(view),
-        recordings: recordings.to_string_lossy(),
+        recordings: view.recordings.to_string_lossy(),
     };
     crate::json::write(out, &journal.warnings, report)
 }

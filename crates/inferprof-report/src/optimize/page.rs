@@ -31,7 +31,7 @@ pub fn page(view: &View, whole: bool) -> Document {
     }
     page.table("Hotspots left", hotspots_table(&journal.hotspots));
     if view.is_by_hand && view.worktree.is_some() {
-        let recordings = path_word(&view.folder.join("profiling"));
+        let recordings = path_word(&view.recordings);
         page.lines([format!(
             "For all of them, with the source: inferprof lines {recordings}"
         )]);

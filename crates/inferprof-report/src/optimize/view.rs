@@ -10,6 +10,7 @@ pub struct View<'a> {
     pub base: &'a str,
     /// The folder holds the recordings, the reports and the patches.
     pub folder: &'a Path,
+    pub recordings: PathBuf,
     /// Edits go here, until the loop is finished.
     pub worktree: Option<PathBuf>,
     pub is_by_hand: bool,

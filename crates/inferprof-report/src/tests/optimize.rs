@@ -106,6 +106,7 @@ fn view(journal: &Journal) -> View<'_> {
         journal,
         base: "0123456789abcdef",
         folder: Path::new("optimize-1"),
+        recordings: "optimize-1/profiling".into(),
         worktree: None,
         is_by_hand: false,
         advice: None,

@@ -121,6 +121,7 @@ impl Session {
             journal: &self.journal,
             base: &self.base,
             folder: self.trees.folder(),
+            recordings: self.trees.recordings(),
             worktree: None,
             is_by_hand: self.is_by_hand,
             advice: None,
