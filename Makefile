@@ -32,7 +32,8 @@ test: install
 	scripts/side-environment roboflow
 	[ ! -d target/torchscript ] || $(BIN)/uv pip install --quiet --python target/torchscript/bin/python --reinstall .venv/wheel/*.whl
 	cargo test --locked --workspace --exclude inferprof-python
-	$(BIN)/pytest
+	# The tests of one file stay together, since they share servers and browsers.
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 pythons: $(BIN)/maturin
 	set -e; for version in $(OTHER_PYTHONS); do scripts/environment $$version recorder-test; done

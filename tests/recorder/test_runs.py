@@ -1,5 +1,6 @@
 import os
 import platform
+import shlex
 import socket
 import subprocess
 import sys
@@ -58,7 +59,7 @@ def test_metadata_names_the_setting_and_no_other_variable(folder, monkeypatch):
     expected = {"model_name": "wan", "runtime_type": "http", "rank": "3", "host": socket.gethostname()}
     assert run["label"] == "round1"
     assert run["metadata"].items() >= {**expected, "python_version": platform.python_version()}.items()
-    assert "pytest" in run["metadata"]["command"]
+    assert shlex.split(run["metadata"]["command"])[1:] == sys.orig_argv[1:]
     assert run["metadata"]["cpu_affinity"].startswith(str(min(os.sched_getaffinity(0))))
     assert ("numa_nodes" in run["metadata"]) == os.path.exists("/sys/devices/system/node")
     assert all(b"hunter2" not in file.read_bytes() for file in folder.iterdir())
