@@ -214,6 +214,8 @@ def test_its_finalisers_run_on_its_own_thread(unharmed):
             Cycle()
         return work()
 
+    # With these thresholds an older generation is nearly always due.
+    gc.set_threshold(5, 0, 0)
     repeat_until_timed(litter)
     gc.collect()
     print(finalised_on == {threading.get_ident()})
