@@ -40,7 +40,7 @@ pythons: $(BIN)/maturin
 
 # The recorder's and the line profiler's tests on the other supported versions of Python.
 test-pythons: pythons
-	printf '%s\n' $(OTHER_PYTHONS) | xargs -P 0 -I VERSION env target/pythonVERSION/bin/pytest -q -p no:cacheprovider \
+	printf '%s\n' $(OTHER_PYTHONS) | xargs -P 2 -I VERSION env target/pythonVERSION/bin/pytest -q -p no:cacheprovider \
 		tests/test_wheel.py tests/recorder tests/slow_steps/test_watch.py $(LINE_TESTS:%=tests/lines/test_%.py)
 
 test-packaging: install
