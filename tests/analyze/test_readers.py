@@ -145,10 +145,11 @@ def test_begin_end_async_and_instant_events(cli):
     assert len(report["warnings"]) == 3
 
 
-def test_jax_rows_other_than_streams_repeat_the_work(cli):
-    def named(what, pid, tid, name):
-        return {"ph": "M", "name": what, "pid": pid, "tid": tid, "args": {"name": name}}
+def named(what, pid, tid, name):
+    return {"ph": "M", "name": what, "pid": pid, "tid": tid, "args": {"name": name}}
 
+
+def test_jax_rows_other_than_streams_repeat_the_work(cli):
     def event(name, pid, tid, ts, dur, correlation):
         return {
             "ph": "X",
@@ -168,10 +169,7 @@ def test_jax_rows_other_than_streams_repeat_the_work(cli):
 
 
 def test_work_on_jaxs_rows_gets_jaxs_remedy(cli):
-    def named(what, tid, name):
-        return {"ph": "M", "name": what, "pid": 1, "tid": tid, "args": {"name": name}}
-
-    events = [named("process_name", 0, "/device:GPU:0"), named("thread_name", 1, "Stream #7(Compute)")]
+    events = [named("process_name", 1, 0, "/device:GPU:0"), named("thread_name", 1, 1, "Stream #7(Compute)")]
     for index in range(1, 100):
         shared = {"ph": "X", "tid": 1, "dur": 5, "args": {"correlation_id": str(index)}}
         events.append(shared | {"name": "cuLaunchKernel", "pid": 9, "ts": 50 * index})

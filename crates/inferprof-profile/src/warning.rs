@@ -218,6 +218,15 @@ pub enum Warning {
 }
 
 impl Warning {
+    /// Results that share a file repeat its warnings, and the user needs each only once.
+    pub fn add_new(warnings: &mut Vec<Self>, more: &[Self]) {
+        for warning in more {
+            if !warnings.contains(warning) {
+                warnings.push(warning.clone());
+            }
+        }
+    }
+
     /// Returns whether it names its file, so that no other file of a run gives the same.
     pub fn is_about_one_file(&self) -> bool {
         matches!(

@@ -86,15 +86,6 @@ pub struct Loaded {
     pub has_activities: bool,
 }
 
-/// Results that share a file repeat its warnings, and the user needs each only once.
-pub(crate) fn add_new_warnings(warnings: &mut Vec<Warning>, more: &[Warning]) {
-    for warning in more {
-        if !warnings.contains(warning) {
-            warnings.push(warning.clone());
-        }
-    }
-}
-
 pub(crate) fn with_progress<T>(
     total_bytes: u64,
     observer: &dyn Observer,

@@ -12,7 +12,7 @@ use inferprof_profile::{Format, Profile, Run, Warning};
 
 use crate::gpu_run::{GpuRequest, GpuRun, Ranks};
 use crate::jobs::with_sections;
-use crate::load::{self, Part, add_new_warnings};
+use crate::load::{self, Part};
 use crate::{Error, Observer, Sampling, lines, workflow};
 
 /// With more, nearly all slices would be merged to fit the page, and the timeline would take hundreds of megabytes.
@@ -104,13 +104,13 @@ pub fn answer(mut request: PageRequest, observer: &dyn Observer) -> Result<PageR
 
 fn warnings(result: &PageResult, request: &PageRequest, is_pooled: bool) -> Vec<Warning> {
     let mut warnings = Vec::new();
-    add_new_warnings(&mut warnings, &result.analysis.analysis.warnings);
-    add_new_warnings(&mut warnings, &result.sections.warnings);
+    Warning::add_new(&mut warnings, &result.analysis.analysis.warnings);
+    Warning::add_new(&mut warnings, &result.sections.warnings);
     if let Some(lines) = &result.lines {
-        add_new_warnings(&mut warnings, &lines.warnings);
+        Warning::add_new(&mut warnings, &lines.warnings);
     }
     if let Some(comparison) = request.comparison {
-        add_new_warnings(&mut warnings, &comparison.warnings);
+        Warning::add_new(&mut warnings, &comparison.warnings);
     }
     // Such a page makes plain which run it shows.
     if is_pooled || request.comparison.is_some() || request.shows_optimization {

@@ -264,11 +264,7 @@ impl Comparison {
         self.breakages.extend(other.breakages);
         self.doubts.extend(other.doubts);
         self.doubts.retain(|doubt| *doubt != Doubt::NothingInCommon);
-        for warning in other.warnings {
-            if !self.warnings.contains(&warning) {
-                self.warnings.push(warning);
-            }
-        }
+        Warning::add_new(&mut self.warnings, &other.warnings);
         self.conclude();
     }
 

@@ -2,7 +2,7 @@
 
 use inferprof_analysis::compare::{Comparison, Gate, figures_of_parts};
 use inferprof_formats::Catalog;
-use inferprof_profile::Nanos;
+use inferprof_profile::{Nanos, Warning};
 
 use crate::sampling::load_to_judge;
 use crate::{Error, Observer, Sampling, Window, load};
@@ -30,7 +30,7 @@ pub fn compare(
     comparison.is_of_windows = true;
     let warnings = &mut comparison.warnings;
     warnings.extend(load::warnings_of_latest(catalogs[1]));
-    load::add_new_warnings(warnings, &before.warnings);
-    load::add_new_warnings(warnings, &after.warnings);
+    Warning::add_new(warnings, &before.warnings);
+    Warning::add_new(warnings, &after.warnings);
     Ok(comparison)
 }
